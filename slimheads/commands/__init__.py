@@ -1,0 +1,65 @@
+"""One module a command: flags in, library call, summary out. Heavy imports wait until the flags are parsed."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from slimheads.commands import process
+from slimheads.errors import UserError
+
+COMMANDS = {
+    "generate_train_data": "draw captcha or printed characters, or cut them out of labelled frames",
+    "generate_tfrecord": "pack images or texts into training, validation and test records",
+    "train": "train a network on the records",
+    "export_inference_graph": "freeze a checkpoint to .pb, SavedModel, ONNX and TFLite",
+    "evaluate": "score an exported model and write a report",
+    "predict": "classify files with an exported model",
+    "read_strings": "read whole strings from camera frames",
+    "run_pipeline": "do every step in turn",
+    "model": "print a network's layers, shapes and sizes",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UserError(f"{message}. See {self.prog} --help.")
+
+
+def main(command: str | None = None) -> None:
+    """The entry point of `slimheads COMMAND ...`, and of the scripts, which name their command."""
+    arguments = sys.argv[1:]
+    if command is None:
+        if not arguments or arguments[0].removesuffix(".py") not in COMMANDS:
+            wants_help = arguments[:1] in (["-h"], ["--help"])
+            listing = "".join(f"\n  {name:<24}{summary}" for name, summary in COMMANDS.items())
+            print(f"usage: slimheads COMMAND [--help]\n{listing}", file=sys.stdout if wants_help else sys.stderr)
+            sys.exit(0 if wants_help else 2)
+        command = arguments.pop(0).removesuffix(".py")
+    process.prepare()
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # So that scratch folders are cleared.
+    sys.exit(execute(command, arguments))
+
+
+def execute(command: str, arguments: Sequence[str]) -> int:
+    """Runs a command and returns its exit status."""
+    module = import_module(f"slimheads.commands.{command}")
+    parser = _Parser(process.spell(command), description=module.__doc__, allow_abbrev=False)
+    module.add_flags(parser)
+    try:
+        status = module.run(parser.parse_intermixed_args(arguments)) or 0
+        sys.stdout.flush()
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (UserError, OSError) as error:
+        named = isinstance(error, OSError) and error.filename
+        print(f"error: {error.filename}: {error.strerror}." if named else f"error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return 130
+    return status

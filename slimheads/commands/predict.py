@@ -1,0 +1,109 @@
+"""Classify images or texts with an exported model."""
+
+import argparse
+import csv
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from slimheads.commands import flags as types
+from slimheads.errors import UserError
+from slimheads.spreadsheet import as_text
+
+if TYPE_CHECKING:
+    from slimheads.predictor import Answer, Prediction
+    from slimheads.task import Task
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("inputs", nargs="+", metavar="INPUT", help="image files and folders; or files of one text a line, or -")
+    add("--model_path", "--frozen_graph_path", type=Path, required=True, help="any exported file")
+    add("--format", choices=("table", "csv", "jsonl"), default="table")
+    add("--top_k", type=types.count, default=1, help="how many labels to give (default: 1)")
+    add("--min_confidence", type=types.share, default=0.0, help="decline below this (default: 0, always answer)")
+    add("--bit_depth", type=types.bit_depth, help="bits in use in 16-bit files (default: as in training)")
+    add("--encoding", type=types.encoding, default="utf-8", help="of text files (default: utf-8)")
+
+
+def run(flags: argparse.Namespace) -> int:
+    from slimheads.parallel import cores
+    from slimheads.predictor import Predictor
+    from slimheads.task import TextSpec
+
+    predictor = Predictor(flags.model_path, bit_depth=flags.bit_depth)
+    failures = 0
+
+    def report(problem: str) -> None:
+        nonlocal failures
+        failures += 1
+        print(f"error: {problem}", file=sys.stderr)
+
+    def readable(predictions: Iterable["Prediction"]) -> Iterator["Prediction"]:
+        for prediction in predictions:
+            if prediction.error:
+                report(f"{prediction.input}: {prediction.error}.")
+            else:
+                yield prediction
+
+    is_text = isinstance(predictor.spec, TextSpec)
+    inputs = _texts(flags.inputs, flags.encoding, report) if is_text else flags.inputs
+    options = {"top_k": flags.top_k, "min_confidence": flags.min_confidence, "workers": 1 if is_text else cores()}
+    predictions = readable(predictor.stream(inputs, **options))
+    if flags.format == "jsonl":
+        _write_jsonl(predictor.task, predictions)
+    else:
+        _write_rows(predictor.task, predictions, flags.top_k, flags.format == "csv")
+    return 2 if failures else 0
+
+
+def _texts(paths: list[str], encoding: str, report: Callable[[str], None]) -> Iterator[str]:
+    """Blank lines are answered too, so that the output lines up with the input."""
+    from slimheads.inputs.text_files import read_lines
+
+    for path in paths:
+        try:
+            yield from (line.removesuffix("\n") for line in read_lines(Path(path), encoding))
+        except OSError as error:
+            report(f"{path}: {error.strerror}. Give a file of one text a line, or - for standard input.")
+        except UserError as error:
+            report(str(error))
+
+
+def _write_jsonl(task: "Task", predictions: Iterable["Prediction"]) -> None:
+    def fields(answer: "Answer") -> dict[str, Any]:
+        top = [{"label": label, "confidence": round(share, 6)} for label, share in answer.top]
+        return {**top[0], "label": answer.label, **({"top_k": top} if len(top) > 1 else {})}
+
+    encode = json.JSONEncoder(ensure_ascii=False).encode
+    for prediction in predictions:
+        heads = {name: fields(answer) for name, answer in prediction.answers.items()}
+        body = heads.popitem()[1] if task.exclusive else {"heads": heads}
+        sys.stdout.write(encode({"input": prediction.input, **body}) + "\n")
+
+
+def _write_rows(task: "Task", predictions: Iterable["Prediction"], top_k: int, as_csv: bool) -> None:
+    titles = ["input"]
+    for head, _ in task.questions:
+        prefix = "" if task.exclusive else f"{head.name}."
+        for rank in range(1, min(top_k, len(head.classes)) + 1):
+            titles += [f"{prefix}{name}{f'_{rank}' if rank > 1 else ''}" for name in ("label", "confidence")]
+
+    def cells(prediction: "Prediction") -> list[str]:
+        row = [prediction.input]
+        for answer in prediction.answers.values():
+            first = answer.label or ("" if as_csv else "(declined)")
+            for label, share in [(first, answer.confidence), *answer.top[1:]]:
+                row += [label, f"{share:.6f}" if as_csv else f"{share:.4f}"]
+        return row
+
+    if as_csv:
+        writer = csv.writer(sys.stdout, lineterminator="\n")
+        writer.writerow(map(as_text, titles))
+        writer.writerows(map(as_text, cells(prediction)) for prediction in predictions)
+    else:
+        from slimheads.commands.console import stream_table
+
+        stream_table(titles, map(cells, predictions))

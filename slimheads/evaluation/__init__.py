@@ -1,0 +1,1 @@
+"""An exported model and labelled examples -> metrics, predictions and a report."""

@@ -1,0 +1,119 @@
+"""One question's metrics, gathered batch by batch in memory that does not grow with the examples."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+BINS = 10_000  # Thresholds are found to four decimals.
+_RISK = 0.05  # Intervals and promises hold with 95% confidence.
+_Z = 1.959964
+
+
+@dataclass(frozen=True)
+class Cut:
+    """What a confidence threshold gives."""
+
+    threshold: float
+    accepted: int
+    wrong: int
+    count: int
+
+    def to_json(self) -> dict[str, Any]:
+        error = self.wrong / self.accepted if self.accepted else None
+        return {**vars(self), "accepted_share": self.accepted / self.count, "error": error}
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.pairs: Counter[tuple[int, int]] = Counter()  # (truth, answer)
+        self._seen, self._right, self._confidence = np.zeros((3, BINS))
+
+    def add(self, truths: np.ndarray, answers: np.ndarray, confidences: np.ndarray) -> None:
+        self.pairs.update(zip(truths.tolist(), answers.tolist(), strict=True))
+        bins = np.minimum((confidences.astype(np.float64) * BINS).astype(int), BINS - 1)
+        self._seen += np.bincount(bins, minlength=BINS)
+        self._right += np.bincount(bins, truths == answers, BINS)
+        self._confidence += np.bincount(bins, confidences, BINS)
+
+    @property
+    def count(self) -> int:
+        return int(self._seen.sum())
+
+    @property
+    def accuracy(self) -> float:
+        return float(self._right.sum() / self.count)
+
+    @property
+    def majority_rate(self) -> float:
+        return max(row["count"] for row in self.by_class().values()) / self.count
+
+    def by_class(self) -> dict[int, dict[str, Any]]:
+        """For each class that was a truth or an answer."""
+        truths: Counter[int] = Counter()
+        answers: Counter[int] = Counter()
+        for (truth, answer), count in self.pairs.items():
+            truths[truth] += count
+            answers[answer] += count
+        return {
+            number: {
+                "precision": self.pairs[number, number] / max(answers[number], 1),
+                "recall": self.pairs[number, number] / max(truths[number], 1),
+                "f1": 2 * self.pairs[number, number] / (answers[number] + truths[number]),
+                "count": truths[number],
+            }
+            for number in sorted({*truths, *answers})
+        }
+
+    def reliability(self, bins: int = 10) -> list[tuple[float, float, int]]:
+        """Mean confidence, accuracy and count, for each equal span of confidence that holds an example."""
+        sums = (values.reshape(bins, -1).sum(axis=1) for values in (self._confidence, self._right, self._seen))
+        return [
+            (float(sure / seen), float(right / seen), int(seen))
+            for sure, right, seen in zip(*sums, strict=True)
+            if seen
+        ]
+
+    @property
+    def calibration_error(self) -> float:
+        return (
+            sum(abs(confidence - accuracy) * count for confidence, accuracy, count in self.reliability()) / self.count
+        )
+
+    def cut(self, threshold: float) -> Cut:
+        start = min(round(threshold * BINS), BINS - 1)
+        accepted = int(self._seen[start:].sum())
+        return Cut(threshold, accepted, accepted - int(self._right[start:].sum()), self.count)
+
+    def cuts(self) -> list[Cut]:
+        """At every threshold that changes anything, lowest first."""
+        return [self.cut(int(place) / BINS) for place in np.flatnonzero(self._seen)]
+
+    def threshold_for(self, max_error: float) -> Cut | None:
+        """The lowest threshold whose error is under `max_error` by an exact binomial test, not just by luck."""
+        for cut in self.cuts():
+            if cut.wrong <= max_error * cut.accepted and _chance_of_so_few(cut.wrong, cut.accepted, max_error) <= _RISK:
+                return cut
+        return None
+
+
+def examples_needed(max_error: float) -> int:
+    """How many answers without one mistake it takes to promise `max_error`."""
+    return math.ceil(math.log(_RISK) / math.log1p(-max_error))
+
+
+def interval(accuracy: float, count: int) -> tuple[float, float]:
+    """Wilson's 95% interval, which stays honest at 0% and 100%."""
+    centre = accuracy + _Z**2 / (2 * count)
+    reach = _Z * math.sqrt(accuracy * (1 - accuracy) / count + _Z**2 / (4 * count**2))
+    scale = 1 + _Z**2 / count
+    return max(0.0, (centre - reach) / scale), min(1.0, (centre + reach) / scale)
+
+
+def _chance_of_so_few(wrong: int, count: int, rate: float) -> float:
+    """The binomial distribution function."""
+    steps = np.arange(wrong)
+    ratios = np.log((count - steps) / (steps + 1) * rate / (1 - rate))
+    return float(np.exp(count * math.log1p(-rate) + np.concatenate([[0], np.cumsum(ratios)])).sum())

@@ -1,0 +1,72 @@
+"""`report.html`: one file, with no scripts and nothing to fetch."""
+
+import base64
+import math
+from typing import Any
+
+import jinja2
+
+from slimheads.evaluation.metrics import Metrics, interval
+from slimheads.evaluation.scorer import Case, Scores
+from slimheads.inputs.images import encode_png
+from slimheads.task import Head
+
+_MATRIX_CLASSES = 100
+
+
+def render(metrics: dict[str, Any], scores: Scores) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("slimheads", "evaluation"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["percent"] = lambda value, digits=2: "–" if value is None else f"{value:.{digits}%}"
+    environment.filters["number"] = "{:,}".format
+    environment.filters["picture"] = lambda pixels: base64.b64encode(encode_png(pixels)).decode()
+    questions = [
+        _question(head, question, mistakes)
+        for (head, _), question, mistakes in zip(scores.task.questions, scores.questions, scores.mistakes, strict=True)
+        if question.count
+    ]
+    return environment.get_template("report.html").render(m=metrics, task=scores.task, questions=questions)
+
+
+def _question(head: Head, metrics: Metrics, mistakes: list[Case]) -> dict[str, Any]:
+    names, rows = head.classes, metrics.by_class()
+    confusions = [(pair, count) for pair, count in metrics.pairs.most_common() if pair[0] != pair[1]]
+    shown = sorted(sorted(rows, key=lambda number: -rows[number]["count"])[:_MATRIX_CLASSES])
+
+    def cell(truth: int, answer: int) -> dict[str, Any]:
+        count = metrics.pairs[truth, answer]
+        depth = 0.15 + 0.85 * math.sqrt(count / max(rows[truth]["count"], 1))
+        return {"count": count, "answer": names[answer], "is_right": truth == answer, "depth": round(depth, 2)}
+
+    return {
+        "name": head.name,
+        "count": metrics.count,
+        "classes": sorted(({"name": names[number], **row} for number, row in rows.items()), key=lambda row: row["f1"]),
+        "confusions": [
+            {"truth": names[truth], "answer": names[answer], "count": count, "share": count / rows[truth]["count"]}
+            for (truth, answer), count in confusions[:12]
+        ],
+        "matrix": [(names[truth], [cell(truth, answer) for answer in shown]) for truth in shown],
+        "mistakes": mistakes,
+        "cuts": [metrics.cut(threshold).to_json() for threshold in (0, 0.5, 0.8, 0.9, 0.95, 0.99)],
+        "curve": _error_curve(metrics),
+        "reliability": [
+            {"confidence": confidence, "accuracy": accuracy, "count": count, "interval": interval(accuracy, count)}
+            for confidence, accuracy, count in metrics.reliability()
+        ],
+        "calibration_error": metrics.calibration_error,
+    }
+
+
+def _error_curve(metrics: Metrics) -> dict[str, Any]:
+    """Error against share accepted, as points from 0 to 1, with the round error rate at the top of the chart."""
+    # The first few answers would swing the curve off the scale.
+    cuts = [cut for cut in metrics.cuts() if cut.accepted >= 0.05 * cut.count]
+    points = {round(cut.accepted / cut.count, 3): cut.wrong / cut.accepted for cut in reversed(cuts)}
+    top = next(top for top in (0.004, 0.01, 0.02, 0.04, 0.1, 0.2, 0.4, 0.6, 1) if top >= max(points.values()))
+    return {"top": top, "points": [(share, error / top) for share, error in points.items()]}

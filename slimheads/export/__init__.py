@@ -1,0 +1,1 @@
+"""A checkpoint -> files that other programs load, each checked against that checkpoint."""

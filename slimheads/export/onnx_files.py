@@ -1,0 +1,62 @@
+"""The ONNX file, and its int8 version."""
+
+from pathlib import Path
+
+import numpy as np
+
+from slimheads.description import NODE_NAME
+from slimheads.export.graphs import InferenceGraph
+from slimheads.runtimes import onnx_input
+from slimheads.tf import muted
+
+_OPSET = 13
+
+
+def write_onnx(graph: InferenceGraph, path: Path) -> None:
+    import onnx
+    import tf2onnx
+
+    names = [graph.description.input_name, *graph.outputs]
+    tensors = [f"{name}:0" for name in names]
+    with muted():
+        model, _ = tf2onnx.convert.from_graph_def(
+            graph.frozen(),
+            input_names=tensors[:1],
+            output_names=tensors[1:],
+            tensors_to_rename=dict(zip(tensors, names, strict=True)),
+            opset=_OPSET,
+        )
+    for value in (*model.graph.input, *model.graph.output):
+        value.type.tensor_type.shape.dim[0].dim_param = "N"
+    for node in model.graph.node:  # OpenCV keeps layers and outputs in one namespace.
+        if node.name in names:
+            node.name += "/output"
+    onnx.helper.set_model_props(model, {NODE_NAME: graph.description.to_json()})
+    path.write_bytes(model.SerializeToString())
+
+
+def write_int8(source: Path, path: Path, input_name: str, examples: np.ndarray) -> None:
+    """Quantises the trunk, with ranges taken from `examples`. What lies before and after it stays float."""
+    import onnx
+    from onnxruntime import quantization
+
+    class Batches(quantization.CalibrationDataReader):
+        starts = iter(range(0, len(examples), 16))
+
+        def get_next(self) -> dict[str, np.ndarray] | None:
+            start = next(self.starts, None)
+            return None if start is None else {input_name: onnx_input(examples[start : start + 16])}
+
+    model = onnx.load(source)
+    float_scopes = ("preprocess/", "postprocess", "answer/", "heads/", "router/")
+    with muted():
+        quantization.quantize_static(
+            model,
+            path,
+            Batches(),
+            op_types_to_quantize=["Conv", "MatMul", "Gemm", "MaxPool", "Relu"],
+            nodes_to_exclude=[node.name for node in model.graph.node if node.name.startswith(float_scopes)],
+            activation_type=quantization.QuantType.QUInt8,
+            per_channel=True,
+            reduce_range=True,  # Processors without VNNI would saturate, and give other answers than those with it.
+        )

@@ -1,0 +1,1 @@
+"""File, array or text -> what the network takes. Training and prediction both come through here."""

@@ -1,0 +1,112 @@
+"""Each exported file in its own runtime, which is imported only when such a file is opened."""
+
+import threading
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from slimheads.description import FILE_NAME, NODE_NAME, Description
+from slimheads.errors import UserError
+from slimheads.parallel import cores
+
+Outputs = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Runtime:
+    description: Description
+    run: Callable[[np.ndarray], Outputs]  # uint8 [N, height, width, channels] or int32 [N, length] -> outputs by name
+
+
+def open_model(path: Path) -> Runtime:
+    """Takes any exported file, a SavedModel folder, or a whole export folder."""
+    if path.is_dir() and not (path / "saved_model.pb").exists():
+        names = ("model.onnx", "frozen_inference_graph.pb", "saved_model", "model.tflite")
+        path = next((path / name for name in names if (path / name).exists()), path)
+    if ".ckpt" in path.suffixes[-2:]:
+        path = path.with_name(path.name.rpartition(".ckpt")[0] + ".ckpt.meta")
+    if not path.exists():
+        raise UserError(f"{path} does not exist. Give a file that export_inference_graph wrote.")
+    loaders = {".onnx": _onnx, ".tflite": _tflite, ".pb": _frozen_graph, ".meta": _checkpoint}
+    loader = _saved_model if path.is_dir() or path.name == "saved_model.pb" else loaders.get(path.suffix.lower())
+    advice = "Give a .pb, .onnx or .tflite file that export_inference_graph wrote."
+    if loader is None:
+        raise UserError(f"{path} is not an exported model. {advice}")
+    try:
+        return loader(path)
+    except (UserError, ImportError, PermissionError):
+        raise
+    except Exception as error:  # Every runtime has its own family of errors for a file that it cannot parse.
+        raise UserError(f"{path} is cut off, damaged, or not a slimheads model. {advice}") from error
+
+
+def onnx_input(batch: np.ndarray) -> np.ndarray:
+    return batch.transpose(0, 3, 1, 2).astype(np.float32, order="C") if batch.ndim == 4 else batch
+
+
+def _onnx(path: Path) -> Runtime:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = cores(), 4
+    session = onnxruntime.InferenceSession(path.read_bytes(), options, providers=["CPUExecutionProvider"])
+    description = Description.parse(session.get_modelmeta().custom_metadata_map[NODE_NAME], path)
+    names, input_name = description.output_names, description.input_name
+
+    def run(batch: np.ndarray) -> Outputs:
+        return dict(zip(names, session.run(names, {input_name: onnx_input(batch)}), strict=True))
+
+    return Runtime(description, run)
+
+
+def _tflite(path: Path) -> Runtime:
+    from slimheads.tf import muted, tf
+
+    with zipfile.ZipFile(path) as attached:
+        description = Description.parse(attached.read(FILE_NAME), path)
+    with muted():
+        interpreter = tf.lite.Interpreter(model_content=path.read_bytes(), num_threads=cores())
+        interpreter.allocate_tensors()
+    runner, lock = interpreter.get_signature_runner(), threading.Lock()
+
+    def run(batch: np.ndarray) -> Outputs:
+        with lock:  # An interpreter holds its tensors in place.
+            return runner(**{description.input_name: batch})
+
+    return Runtime(description, run)
+
+
+def _frozen_graph(path: Path) -> Runtime:
+    from slimheads.tf import tf
+
+    return _in_session(path, lambda _: tf.import_graph_def(tf.GraphDef.FromString(path.read_bytes()), name=""))
+
+
+def _saved_model(path: Path) -> Runtime:
+    from slimheads.tf import tf
+
+    folder = str(path if path.is_dir() else path.parent)
+    return _in_session(path, lambda session: tf.saved_model.load(session, ["serve"], folder))
+
+
+def _checkpoint(path: Path) -> Runtime:
+    from slimheads.tf import tf
+
+    prefix = str(path.with_suffix(""))
+    return _in_session(path, lambda session: tf.train.import_meta_graph(str(path)).restore(session, prefix))
+
+
+def _in_session(path: Path, load: Callable[[Any], Any]) -> Runtime:
+    from slimheads.tf import tf
+
+    with tf.Graph().as_default():
+        session = tf.Session()
+        load(session)
+    description = Description.parse(session.run(f"{NODE_NAME}:0"), path)
+    fetches, input_name = {name: f"{name}:0" for name in description.output_names}, f"{description.input_name}:0"
+    return Runtime(description, lambda batch: session.run(fetches, {input_name: batch}))

@@ -1,0 +1,1 @@
+"""A user's folders, tables and text files -> labelled examples."""

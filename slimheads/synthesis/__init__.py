@@ -1,0 +1,1 @@
+"""Drawing training images: captcha characters, printed characters and non-examples."""

@@ -1,0 +1,1 @@
+"""Records -> a run folder of checkpoints and TensorBoard summaries."""

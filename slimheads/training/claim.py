@@ -1,0 +1,50 @@
+"""Taking a run folder for a new run, or for the same run again, and never for another."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+
+import filelock
+
+from slimheads import files
+from slimheads.errors import UserError
+from slimheads.runs import RUN_FILE, Progress, Run
+
+
+@contextmanager
+def claim(run: Run) -> Iterator[Progress]:
+    """Holds the folder against other trainings, and yields how far the run has come."""
+    _check(run)
+    with files.writing(run.folder):
+        run.folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = filelock.FileLock(run.folder / ".lock").acquire(blocking=False)
+        except filelock.Timeout:
+            raise UserError(f"Another training is using {run.folder}. Stop it, or choose another --logdir.") from None
+    with lock:
+        yield _check(run)
+
+
+def _check(run: Run) -> Progress:
+    advice = "Choose another --logdir, or delete this one."
+    if not (run.folder / RUN_FILE).exists():
+        if any(run.folder.glob("model.ckpt*")) or (run.folder / "checkpoint").exists():
+            raise UserError(f"{run.folder} holds checkpoints that are not a slimheads run. {advice}")
+        return Progress()
+    earlier = Run.open(run.folder)
+    progress = earlier.progress()
+    if not progress.steps and not any(run.folder.glob("model.ckpt*.index")):
+        return progress
+    if earlier.fingerprint != run.fingerprint:
+        raise UserError(f"{run.folder} was trained on other records than {run.records} now holds. {advice}")
+    old, new = (
+        {**asdict(one.architecture), **asdict(one.architecture.text), "optimizer": one.recipe.optimizer, "text": None}
+        for one in (earlier, run)
+    )
+    if progress.finished and run.recipe.num_steps <= max(progress.step, earlier.recipe.num_steps):
+        # No step is left to take, so other settings would be ignored in silence.
+        old, new = {**old, **asdict(earlier.recipe)}, {**new, **asdict(run.recipe)}
+    for name, value in new.items():
+        if old[name] != value:
+            raise UserError(f"{run.folder} holds a run with {name} {old[name]}, not {value}. {advice}")
+    return progress

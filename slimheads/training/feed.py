@@ -1,0 +1,129 @@
+"""Training and validation batches: from memory for a small set, streamed shard by shard for a large one."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from slimheads import scoring
+from slimheads.records import DataSet, example_bytes
+from slimheads.settings import Augmentation, Recipe
+from slimheads.synthesis import junk
+from slimheads.task import MISSING, ImageSpec
+from slimheads.training.augment import augment
+from slimheads.watcher import Watcher
+
+Arrays = tuple[np.ndarray, np.ndarray]  # Inputs and labels.
+MEMORY_BYTES = 256 * 2**20
+_CACHE_BYTES = 2 * 2**30
+_JUNK_SHARE = 0.04
+
+
+def junk_kinds(data: DataSet) -> list[str]:
+    if not (data.task.exclusive and isinstance(data.task.input, ImageSpec)):
+        return []
+    inputs, labels = _sample(data)
+    return junk.kinds_to_teach(inputs, scoring.truths(data.task, labels)[:, 0])
+
+
+class Feed:
+    """One worker's batches. From memory, a batch depends on the seed and its step alone, so a resume repeats none."""
+
+    def __init__(self, data: DataSet, recipe: Recipe, kinds: list[str], worker: int = 0, workers: int = 1) -> None:
+        self._data, self._recipe, self._worker, self._workers = data, recipe, worker, workers
+        self._size = recipe.batch_size // workers
+        self._is_image = isinstance(data.task.input, ImageSpec)
+        self._augmentation = recipe.augmentation
+        self._training, self._validation = (self._load(part) for part in ("train", "validation"))
+        self._junk = None
+        if kinds:
+            inputs, _ = _sample(data)
+            self._junk = junk.draw_junk(kinds, inputs, min(3000, 2 * len(inputs)), np.random.default_rng(recipe.seed))
+
+    def can_cache(self, feature_count: int) -> bool:
+        """Whether the frozen stages' output is the same in every epoch, and fits in memory."""
+        examples = self._data.count("train") * (1 + self._augmentation.flip) + self._data.count("validation")
+        is_fixed = self._augmentation == Augmentation(flip=self._augmentation.flip)
+        is_loaded = self._training is not None and self._validation is not None
+        return is_fixed and is_loaded and 2 * feature_count * examples <= _CACHE_BYTES
+
+    def cache(self, features_of: Callable[[np.ndarray], np.ndarray], watcher: Watcher) -> None:
+        """Replaces every image by its features."""
+        assert self._training is not None and self._validation is not None
+        inputs, labels = self._training
+        if self._augmentation.flip:
+            inputs, labels = np.concatenate([inputs, inputs[:, :, ::-1]]), np.concatenate([labels, labels])
+        sets = [inputs, self._validation[0], inputs[:0] if self._junk is None else self._junk[:200]]
+        total, shape = sum(map(len, sets)), features_of(inputs[:1]).shape[1:]
+        cached, done = [np.empty((len(images), *shape), np.float16) for images in sets], 0
+        with watcher.progress("Running the frozen stages", total) as advance:
+            for images, features in zip(sets, cached, strict=True):
+                for start in range(0, len(images), 16):
+                    features[start : start + 16] = features_of(images[start : start + 16])
+                    advance(done := done + len(images[start : start + 16]))
+        self._training, self._validation = (cached[0], labels), (cached[1], self._validation[1])
+        self._junk = cached[2] if len(cached[2]) else None
+        self._augmentation = Augmentation()
+
+    def training(self, first_step: int, strength_at: Callable[[int], float]) -> Iterator[Arrays]:
+        """Endless batches. `strength_at` gives a step's augmentation strength."""
+        plain = self._streamed(first_step) if self._training is None else self._drawn(self._training, first_step)
+        for step, (inputs, labels) in enumerate(plain, first_step):
+            rng = np.random.default_rng([self._recipe.seed, 1, step, self._worker])
+            if self._junk is not None:
+                extra = self._junk[rng.integers(len(self._junk), size=math.ceil(_JUNK_SHARE * len(inputs)))]
+                inputs = np.concatenate([inputs, extra])
+                labels = np.concatenate([labels, np.full((len(extra), labels.shape[1]), MISSING, labels.dtype)])
+            if self._is_image and self._augmentation != Augmentation():
+                augment(inputs, self._augmentation, strength_at(step), rng)
+            yield self._trimmed(inputs), labels
+
+    def validation(self) -> Iterator[Arrays]:
+        size = int(np.clip(2**19 // example_bytes(self._data.task), 16, 256))
+        if self._validation is None:
+            batches = ((batch.inputs, batch.labels) for batch in self._data.batches("validation", size))
+        else:
+            inputs, labels = self._validation
+            batches = ((inputs[at : at + size], labels[at : at + size]) for at in range(0, len(labels), size))
+        return ((self._trimmed(inputs), labels) for inputs, labels in batches)
+
+    def _load(self, part: str) -> Arrays | None:
+        count = self._data.count(part)
+        return self._data.head(part, count) if count * example_bytes(self._data.task) <= MEMORY_BYTES else None
+
+    def _trimmed(self, inputs: np.ndarray) -> np.ndarray:
+        """Drops the padding that all of a batch's texts share, but for one column, which marks their ends."""
+        return inputs if self._is_image else inputs[:, : np.count_nonzero(inputs.any(axis=0)) + 1]
+
+    def _drawn(self, arrays: Arrays, first_step: int) -> Iterator[Arrays]:
+        inputs, labels = arrays
+        total = self._recipe.batch_size
+        first_epoch, skip = divmod(first_step * total, len(labels))
+        order = np.empty(0, int)
+        for epoch in itertools.count(first_epoch):
+            shuffled = np.random.default_rng([self._recipe.seed, 0, epoch]).permutation(len(labels))
+            order, skip = np.concatenate([order, shuffled[skip:]]), 0
+            while len(order) >= total:
+                chosen, order = order[self._worker : total : self._workers], order[total:]
+                yield inputs[chosen], labels[chosen]
+
+    def _streamed(self, first_step: int) -> Iterator[Arrays]:
+        """Each shard is a random sample of the set, so shuffling the shards and then each one mixes it fully."""
+        rng = np.random.default_rng([self._recipe.seed, 2, first_step, self._worker])
+        shards = np.arange(len(self._data.shards["train"]))
+        own = shards[self._worker :: self._workers] if len(shards) >= self._workers else shards
+        numbers = (number for _ in itertools.count() for number in rng.permutation(own))
+        with ThreadPoolExecutor(1) as loader:
+            coming = loader.submit(self._data.shard, "train", next(numbers))
+            while True:
+                inputs, labels = coming.result()
+                coming = loader.submit(self._data.shard, "train", next(numbers))
+                order = np.resize(rng.permutation(len(labels)), (math.ceil(len(labels) / self._size), self._size))
+                for chosen in order:
+                    yield inputs[chosen], labels[chosen]
+
+
+def _sample(data: DataSet) -> Arrays:
+    return data.head("train", int(np.clip(8 * 2**20 // example_bytes(data.task), 400, 3000)))
