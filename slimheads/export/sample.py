@@ -17,8 +17,9 @@ PICTURE, TEXT, EXPECTED = "sample_input.png", "sample_input.txt", "sample_expect
 def write_sample(folder: Path, reference: InferenceGraph, examples: Batch) -> None:
     spec = reference.description.task.input
     if isinstance(spec, ImageSpec):
-        # Enlarged unevenly, so that a wrong resize rule, or swapped sides, shows.
-        size = round(spec.width * 2.3), round(spec.height * 1.6)
+        # Enlarged unevenly, so that a wrong resize rule, or swapped sides, shows. Odd sides leave no mean to round
+        # from exactly one half, where ports of the rule may differ.
+        size = round(spec.width * 2.3) | 1, round(spec.height * 1.6) | 1
         enlarged = cv2.resize(examples.inputs[0], size, interpolation=cv2.INTER_CUBIC).reshape(*size[::-1], -1)
         (folder / PICTURE).write_bytes(images.encode_png(enlarged))
         name, prepared = PICTURE, images.prepare(folder / PICTURE, spec)

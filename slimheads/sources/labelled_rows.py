@@ -16,10 +16,11 @@ FILE_TITLES = ("file", "filename", "file_name", "file name", "image", "image_pat
 class ImageFinder:
     """Resolves a table's file cell, which may lack its folder or extension, or come from Windows."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, only: list[str] | None = None) -> None:
+        self.folder, self._is_limited = folder, only is not None
+        self._folder_name = folder.resolve().name
         self._index: dict[str, list[str]] = defaultdict(list)
-        for name in image_names(folder):
+        for name in only or image_names(folder):
             base = name.rpartition("/")[2]
             for form in {name, name.rpartition(".")[0], base, base.rpartition(".")[0]}:
                 self._index[key(form)].append(name)
@@ -27,7 +28,7 @@ class ImageFinder:
     def find(self, cell: str) -> str:
         cell = cell.replace("\\", "/").removeprefix("./")
         # A path may start with the folder's own name, or with wherever the folder once lay.
-        inner = f"/{cell}".rpartition(f"/{self.folder.resolve().name}/")[2]
+        inner = f"/{cell}".rpartition(f"/{self._folder_name}/")[2]
         names = self._index.get(key(cell)) or self._index.get(key(inner), [])
         exact = [name for name in names if cell in (name, name.rpartition(".")[0])]
         names = exact or names
@@ -35,7 +36,7 @@ class ImageFinder:
             raise LookupError(f"'{cell}' could be {some(names, 3)}; give the whole name")
         if names:
             return f"{self.folder}/{names[0]}"
-        if cell and (self.folder / cell).is_file():
+        if cell and not self._is_limited and (self.folder / cell).is_file():
             return str(self.folder / cell)
         raise LookupError(f"no file '{cell}' in {self.folder}" if cell else "the file cell is empty")
 

@@ -1,0 +1,47 @@
+// Runs model.onnx with OpenCV's dnn module, and reads its description with nlohmann/json.
+//
+//   g++ -O2 -I/usr/include/opencv4 classify.cpp -o classify
+//       -lopencv_core -lopencv_imgproc -lopencv_imgcodecs -lopencv_dnn
+//   ./classify inference_graph_pb picture.png
+
+#include <fstream>
+#include <iostream>
+#include <nlohmann/json.hpp>
+#include <opencv2/dnn.hpp>
+#include <opencv2/imgcodecs.hpp>
+#include <opencv2/imgproc.hpp>
+
+int main(int argc, char** argv) {
+  cv::Mat picture = argc == 3 ? cv::imread(argv[2]) : cv::Mat();
+  if (picture.empty()) {
+    std::cerr << "usage: classify EXPORT_FOLDER PICTURE\n";
+    return 2;
+  }
+  const std::string folder = argv[1];
+  const auto model = nlohmann::json::parse(std::ifstream(folder + "/model.json"));
+  const auto& input = model["input"];
+
+  if (input["channels"] == 1) cv::cvtColor(picture, picture, cv::COLOR_BGR2GRAY);
+  // Resize first: blobFromImage would do it with INTER_LINEAR, which is not what training saw.
+  cv::resize(picture, picture, cv::Size(input["width"], input["height"]), 0, 0, cv::INTER_AREA);
+
+  cv::dnn::Net net = cv::dnn::readNetFromONNX(folder + "/model.onnx");
+  net.setInput(cv::dnn::blobFromImage(picture, 1.0, cv::Size(), cv::Scalar(), /*swapRB=*/true));
+  std::vector<std::string> names;
+  for (const auto& head : model["heads"]) names.push_back(head["tensor"]);
+  if (model["exclusive"]) names.push_back("probabilities");
+  std::vector<cv::Mat> outputs;
+  net.forward(outputs, names);
+
+  std::cout.precision(8);
+  for (size_t head = 0; head < model["heads"].size(); ++head) {
+    std::cout << names[head];
+    for (size_t i = 0; i < outputs[head].total(); ++i) std::cout << ' ' << outputs[head].ptr<float>()[i];
+    std::cout << '\n';
+  }
+  if (model["exclusive"]) {
+    const float* probabilities = outputs.back().ptr<float>();
+    const float* best = std::max_element(probabilities, probabilities + outputs.back().total());
+    std::cout << "answer: " << model["classes"][best - probabilities].get<std::string>() << ' ' << *best << '\n';
+  }
+}

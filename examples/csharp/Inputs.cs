@@ -1,0 +1,66 @@
+// The resize rule and the token rule. With OpenCvSharp, Cv2.Resize and InterpolationFlags.Area do the first.
+
+using System.Text;
+using System.Text.Json.Nodes;
+using System.Text.RegularExpressions;
+
+record Picture(byte[] Rgb, int Width, int Height);
+
+static class Inputs
+{
+    public static byte[] Resize(Picture picture, JsonNode spec)
+    {
+        int width = (int)spec["width"], height = (int)spec["height"], channels = (int)spec["channels"];
+        double across = (double)picture.Width / width, down = (double)picture.Height / height;
+
+        int Pixel(int x, int y, int channel)
+        {
+            var rgb = picture.Rgb.AsSpan(3 * (y * picture.Width + x));
+            return channels == 3 ? rgb[channel] : (9798 * rgb[0] + 19235 * rgb[1] + 3735 * rgb[2] + 16384) >> 15;
+        }
+
+        // INTER_AREA when both sides shrink: the mean of the source pixels that a target pixel covers.
+        int Averaged(int x, int y, int channel)
+        {
+            double sum = 0;
+            for (var row = (int)(y * down); row < Math.Min((y + 1) * down, picture.Height); row++)
+                for (var column = (int)(x * across); column < Math.Min((x + 1) * across, picture.Width); column++)
+                    sum += Pixel(column, row, channel) * Overlap(column, x, across) * Overlap(row, y, down);
+            return (int)(sum / (across * down) + 0.5);
+        }
+
+        // INTER_AREA when a side grows: a blend of two neighbours each way, in 11-bit fixed point.
+        int Blended(int x, int y, int channel)
+        {
+            var (left, right, sideways) = Taps(x, picture.Width, width);
+            var (top, bottom, downwards) = Taps(y, picture.Height, height);
+            int Row(int at) => (Pixel(left, at, channel) * (2048 - sideways) + Pixel(right, at, channel) * sideways) >> 4;
+            return (((Row(top) * (2048 - downwards)) >> 16) + ((Row(bottom) * downwards) >> 16) + 2) >> 2;
+        }
+
+        Func<int, int, int, int> resize = across >= 1 && down >= 1 ? Averaged : Blended;
+        return [.. Enumerable.Range(0, height * width * channels)
+            .Select(at => (byte)resize(at / channels % width, at / channels / width, at % channels))];
+    }
+
+    public static int[] TokenIds(string text, JsonNode spec)
+    {
+        var places = spec["vocabulary"].AsArray().Index().ToDictionary(entry => (string)entry.Item, entry => entry.Index);
+        // .NET matches UTF-16 units, so characters past U+FFFF are spelled as surrogate pairs.
+        var pattern = ((string)spec["token_pattern"])
+            .Replace("\U00010000-\U0010ffff", @"\ud800-\udfff").Replace("]+|", @"]+|[\ud800-\udbff].|");
+        var ids = Regex.Matches(text.Normalize(NormalizationForm.FormKC).ToLowerInvariant(), pattern)
+            .Select(token => places.GetValueOrDefault(token.Value, 1));
+        return [.. ids.Concat(new int[(int)spec["length"]]).Take((int)spec["length"])];
+    }
+
+    static double Overlap(int source, int target, double scale) =>
+        Math.Min(source + 1, (target + 1) * scale) - Math.Max(source, target * scale);
+
+    static (int, int, int) Taps(int target, int from, double to)
+    {
+        var first = (int)(target * (1 / (to / from)));
+        var share = Math.Max(0, target + 1 - (first + 1) * (to / from)) % 1;
+        return (first, Math.Min(first + 1, from - 1), (int)Math.Round(share * 2048));
+    }
+}

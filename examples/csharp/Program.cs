@@ -1,0 +1,26 @@
+// Runs the frozen graph through TensorFlow's C library. TENSORFLOW_LIBRARY names that library's file;
+// the Python wheel has one, tensorflow/libtensorflow_cc.so.2.
+//
+//   dotnet run frozen_inference_graph.pb picture.png
+//   dotnet run frozen_inference_graph.pb "a text to classify"
+
+using System.Globalization;
+using System.Text.Json.Nodes;
+
+CultureInfo.CurrentCulture = CultureInfo.InvariantCulture;
+var graph = new FrozenGraph(args[0]);
+var model = JsonNode.Parse(graph.ReadString("model_json"));
+var spec = model["input"];
+
+using var input = (string)spec["kind"] == "image"
+    ? Tensor.Of(Inputs.Resize(FrozenGraph.DecodePicture(args[1]), spec), 1, (int)spec["height"], (int)spec["width"], (int)spec["channels"])
+    : Tensor.Of(Inputs.TokenIds(args[1], spec), 1, (int)spec["length"]);
+
+foreach (var head in model["heads"].AsArray())
+    Console.WriteLine($"{head["tensor"]} {string.Join(' ', graph.Run((string)spec["tensor"], input, (string)head["tensor"]))}");
+if ((bool)model["exclusive"])
+{
+    var probabilities = graph.Run((string)spec["tensor"], input, "probabilities");
+    var best = Array.IndexOf(probabilities, probabilities.Max());
+    Console.WriteLine($"answer: {model["classes"][best]} {probabilities[best]}");
+}

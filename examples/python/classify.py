@@ -1,0 +1,46 @@
+"""Runs the frozen graph with plain TensorFlow, 1.15 or 2.x. It needs nothing from slimheads.
+
+python classify.py frozen_inference_graph.pb picture.png
+python classify.py frozen_inference_graph.pb "a text to classify"
+"""
+
+import json
+import re
+import sys
+import unicodedata
+
+import cv2
+import numpy as np
+import tensorflow.compat.v1 as tf
+
+
+def read_picture(path: str, spec: dict) -> np.ndarray:
+    order = cv2.COLOR_BGR2RGB if spec["channels"] == 3 else cv2.COLOR_BGR2GRAY
+    pixels = cv2.cvtColor(cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR), order)
+    pixels = cv2.resize(pixels, (spec["width"], spec["height"]), interpolation=cv2.INTER_AREA)
+    return pixels.reshape(1, spec["height"], spec["width"], spec["channels"])
+
+
+def token_ids(text: str, spec: dict) -> np.ndarray:
+    places = {token: place for place, token in enumerate(spec["vocabulary"])}
+    tokens = re.findall(spec["token_pattern"], unicodedata.normalize("NFKC", text).lower())
+    ids = [places.get(token, 1) for token in tokens] + [0] * spec["length"]
+    return np.array([ids[: spec["length"]]], np.int32)
+
+
+def main(model_path: str, source: str) -> None:
+    with tf.Graph().as_default(), tf.Session() as session, open(model_path, "rb") as file:
+        tf.import_graph_def(tf.GraphDef.FromString(file.read()), name="")
+        model = json.loads(session.run("model_json:0"))
+        spec = model["input"]
+        batch = read_picture(source, spec) if spec["kind"] == "image" else token_ids(source, spec)
+        feed = {spec["tensor"] + ":0": batch}
+        for head in model["heads"]:
+            print(head["tensor"], *session.run(head["tensor"] + ":0", feed)[0])
+        if model["exclusive"]:
+            probabilities = session.run("probabilities:0", feed)[0]
+            print("answer:", model["classes"][probabilities.argmax()], probabilities.max())
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

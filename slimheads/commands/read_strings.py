@@ -1,0 +1,119 @@
+"""Read whole strings from camera frames. Each gets a status: ok, uncertain, no_match or no_text."""
+
+import argparse
+import csv
+import json
+import os
+import sys
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from slimheads.commands import flags as types
+from slimheads.errors import UserError
+from slimheads.spreadsheet import as_text
+
+if TYPE_CHECKING:
+    from slimheads.reading.labels import StringScore
+    from slimheads.reading.reader import Reading
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("inputs", nargs="+", type=Path, metavar="INPUT", help="frames and folders")
+    add("--model_path", type=Path, required=True, help="an exported model of single characters")
+    add("--pattern", action="append", help=r"a line's format, such as '[A-Z]\d{2}'; repeat it for each line")
+    add("--expect", action="append", help="the text that a line must have; repeat it for each line")
+    add("--roi", type=_region, metavar="X,Y,WIDTH,HEIGHT", help="look only here")
+    add("--min_confidence", type=types.share, default=0.9, help="below this a reading is uncertain (default: 0.9)")
+    add("--format", choices=("table", "csv", "jsonl"), default="table")
+    add("--debug_dir", type=Path, help="gets an overlay picture of each frame")
+    add("--labels_path", type=Path, help="a table with the columns file,text: read its frames only, and score them")
+    add("--encoding", type=types.encoding, default="utf-8", help="of the table (default: utf-8)")
+    add("--bit_depth", type=types.bit_depth, help="bits in use in 16-bit frames")
+
+
+def run(flags: argparse.Namespace) -> int:
+    from slimheads.inputs.images import BadImage
+    from slimheads.reading.labels import StringScore
+    from slimheads.reading.reader import Reader, load_grey
+
+    expect = "\n".join(flags.expect) if flags.expect else None
+    reader = Reader(
+        flags.model_path, pattern=flags.pattern, expect=expect, roi=flags.roi, min_confidence=flags.min_confidence
+    )
+    frames, score, unreadable = _frames(flags), StringScore(), []
+
+    def readings() -> Iterator[tuple[str, "Reading"]]:
+        for number, (path, truth) in enumerate(frames):
+            try:
+                grey = load_grey(path, flags.bit_depth)
+                reading = reader.read(grey)
+            except BadImage as error:
+                unreadable.append(path)
+                print(f"error: {path}: {error}.", file=sys.stderr)
+                continue
+            if flags.debug_dir:
+                from slimheads.reading.overlay import save
+
+                # Numbered, since frames from different folders may share a name.
+                name = f"{number:04d}_{Path(path).stem}.overlay.png"
+                save(flags.debug_dir / name, grey, reading, flags.min_confidence, flags.roi)
+            if truth is not None:
+                score.add(reading, truth)
+            yield path, reading
+
+    _write(readings(), flags.format)
+    if score.frames:
+        print(_summary(score), file=sys.stdout if flags.format == "table" else sys.stderr)
+    return 2 if unreadable else 0
+
+
+def _frames(flags: argparse.Namespace) -> list[tuple[str, str | None]]:
+    """Each frame's path, and its text if that is known."""
+    from slimheads.inputs.folders import image_names
+    from slimheads.reading.labels import labelled_paths
+
+    if flags.labels_path:
+        return list(labelled_paths(flags.labels_path, flags.encoding, flags.inputs))
+    paths = []
+    for given in flags.inputs:
+        names = [name for name in image_names(given) if not name.endswith(".overlay.png")] if given.is_dir() else None
+        if names == []:
+            raise UserError(f"{given} holds no images. Give frames, or a folder of them.")
+        paths += [os.path.join(given, name) for name in names] if names else [str(given)]
+    return [(path, None) for path in paths]
+
+
+def _write(readings: Iterator[tuple[str, "Reading"]], form: str) -> None:
+    titles = "input", "text", "status", "confidence"
+    if form == "jsonl":
+        for path, reading in readings:
+            print(json.dumps({"input": path, **asdict(reading)}, ensure_ascii=False), flush=True)
+        return
+    rows = ((path, reading.text, reading.status, f"{reading.confidence:.4f}") for path, reading in readings)
+    if form == "csv":
+        writer = csv.writer(sys.stdout, lineterminator="\n")
+        writer.writerow(titles)
+        writer.writerows(map(as_text, row) for row in rows)
+    else:
+        from slimheads.commands.console import stream_table
+
+        stream_table(titles, rows)
+
+
+def _summary(score: "StringScore") -> str:
+    characters = max(0, 1 - score.character_errors / max(score.characters, 1))
+    return (
+        f"Whole strings right: {score.right:,} of {score.frames:,} ({score.right / score.frames:.1%})\n"
+        f"Characters right: {characters:.2%}, by edit distance\n"
+        f"Wrong among the ok: {score.ok_but_wrong:,} of {score.ok:,} ({score.ok_but_wrong / max(score.ok, 1):.1%})"
+    )
+
+
+def _region(text: str) -> tuple[int, ...]:
+    region = tuple(types.whole(part) for part in text.split(","))
+    if len(region) != 4 or 0 in region[2:]:
+        raise argparse.ArgumentTypeError(f"expected X,Y,WIDTH,HEIGHT in pixels, got '{text}'")
+    return region

@@ -1,0 +1,76 @@
+"""Choosing, from a strip's overlapping guesses, the row of characters that the classifier believes most."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from slimheads.reading.patterns import Pattern
+from slimheads.reading.strips import Span
+
+_BREAK_EVEN = 0.3  # A guess less likely than this is better left out.
+_OVERLAP = 3  # Columns that neighbours may share.
+_LOOK_ALIKES = ("0Oo", "1Il")
+_PLAUSIBLE = 0.02
+
+
+@dataclass(frozen=True)
+class Link:
+    span: Span
+    label: int
+    confidence: float
+
+
+def best_chain(
+    spans: Sequence[Span], probabilities: np.ndarray, pattern: Pattern, classes: Sequence[str]
+) -> list[Link]:
+    """Empty if no row fits the pattern. `probabilities` is `[spans, classes]`."""
+    useful = np.flatnonzero(probabilities.max(axis=1, initial=0) > 1e-4)
+    order = sorted(useful.tolist(), key=lambda index: spans[index][1])
+    if not order:
+        return []
+    lefts, rights = np.array([spans[index] for index in order]).T
+    labels, confidences = _answers(probabilities[order], pattern, classes)
+    # By width, so that two halves of a character earn no more than the whole.
+    gains = (rights - lefts + 4)[:, None] * np.log(confidences.clip(1e-9) / _BREAK_EVEN)
+    before = np.searchsorted(rights, lefts + np.minimum(_OVERLAP, (rights - lefts) // 3), side="right")
+    barred = np.where(pattern.follows, 0, -np.inf)
+
+    # best[n, place]: the best total, among the first n guesses, of a row that ends in that place.
+    best = np.full((len(order) + 1, len(barred)), -np.inf)
+    best[:, -1] = 0
+    for number, earlier in enumerate(before):
+        reached = (best[earlier][:, None] + barred[:, :-1]).max(axis=0) + gains[number]
+        best[number + 1, :-1] = np.maximum(best[number, :-1], reached)
+
+    chain: list[Link] = []
+    number, ends = len(order), (best[-1] + barred[:, -1])[:-1]
+    place = int(ends.argmax()) if np.isfinite(ends.max()) else len(ends)
+    while place < len(ends):
+        number = int(best[: number + 1, place].argmax()) - 1  # The guess that set this total.
+        chain.append(Link(spans[order[number]], int(labels[number, place]), float(confidences[number, place])))
+        number = before[number]
+        place = int((best[number] + barred[:, place]).argmax())
+    return chain[::-1]
+
+
+def untouched(spans: Sequence[Span], chain: Sequence[Link]) -> np.ndarray:
+    """Which spans lie mostly outside every link of the chain."""
+    guesses, links = np.array(spans).reshape(-1, 1, 2), np.array([link.span for link in chain]).reshape(1, -1, 2)
+    shared = np.minimum(guesses[..., 1], links[..., 1]) - np.maximum(guesses[..., 0], links[..., 0])
+    return shared.clip(0).sum(axis=1) < 0.3 * np.diff(guesses[:, 0])[:, 0]
+
+
+def _answers(probabilities: np.ndarray, pattern: Pattern, classes: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Each guess's best class and confidence in each place, `[spans, places]`.
+
+    Ruling out the other classes adds nothing to a confidence, or a pattern could turn a misprint into a pass. Only
+    where the model itself wavers between O and 0, or I and 1, does the allowed one get its twin's share.
+    """
+    allowed = probabilities[:, None, :] * pattern.allowed
+    labels, confidences = allowed.argmax(axis=2), allowed.max(axis=2)
+    for group in _LOOK_ALIKES:
+        twins = np.array([name in tuple(group) for name in classes])
+        ruled_out = probabilities @ (twins & ~pattern.allowed).T
+        confidences = confidences + ruled_out * (twins[labels] & (confidences > _PLAUSIBLE * ruled_out))
+    return labels, confidences

@@ -1,0 +1,162 @@
+"""Finding where lines of print may be, from geometry alone. The classifier has the last word."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+_FIRST_AREA, _LAST_AREA = 128 * 256, 2_500_000  # Pixels in the first and the last search.
+_SHORTEST = 10
+_CONTRASTS = (12, 24, 45, 80)
+_SLOPES = np.tan(np.radians([0, -3, 3, -6, 6, -9, 9, -12, 12, -15, 15, -18, 18])).astype(np.float32)
+_MOST_BOXES, _MOST_LINES = 400, 12
+_WIDEST_GAP = 4  # In line heights.
+
+
+@dataclass(frozen=True)
+class Line:
+    """In the frame's pixels."""
+
+    x: float  # The middle.
+    y: float
+    length: float
+    height: float
+    angle: float  # Radians, clockwise.
+    is_dark: bool  # Dark print on a light ground.
+    support: float = 0  # About how many characters it was fitted to.
+
+    def overlaps(self, other: "Line") -> bool:
+        dx, dy = other.x - self.x, other.y - self.y
+        along = dx * math.cos(self.angle) + dy * math.sin(self.angle)
+        across = dy * math.cos(self.angle) - dx * math.sin(self.angle)
+        return abs(across) < 0.4 * (self.height + other.height) and abs(along) < (self.length + other.length) / 2
+
+
+def search(grey: np.ndarray) -> Iterator[tuple[list[Line], float]]:
+    """Yields likely lines, best first, from ever finer copies of the frame, and the least height seen well in each."""
+    scale = min(2.0, math.sqrt(_FIRST_AREA / grey.size))
+    # Coarser copies join the dots of large dot-matrix print.
+    boxes = np.concatenate([_boxes(grey, scale / 4), _boxes(grey, scale / 2)])
+    while True:
+        finer = _boxes(grey, scale)
+        yield _fit_lines(np.concatenate([boxes, finer])), 1.7 * _SHORTEST / scale
+        if scale >= 1 or grey.size * (2 * scale) ** 2 > _LAST_AREA:
+            return
+        boxes, scale = finer, 2 * scale
+
+
+def _boxes(grey: np.ndarray, scale: float) -> np.ndarray:
+    """Character-like blobs under many thresholds: rows of middle x, middle y, width, height, is_dark."""
+    found = [np.empty((0, 5), np.float32)]
+    if min(grey.shape) * scale < _SHORTEST + 2:
+        return found[0]
+    whole = int(1 / scale)  # Whole steps are several times as fast.
+    small = cv2.resize(grey, None, fx=1 / whole, fy=1 / whole, interpolation=cv2.INTER_AREA) if whole > 1 else grey
+    size = round(grey.shape[1] * scale), round(grey.shape[0] * scale)
+    small = cv2.GaussianBlur(cv2.resize(small, size, interpolation=cv2.INTER_AREA), (3, 3), 0.8)
+    low, high = np.percentile(small[::2, ::2], (2, 98))
+    # One level for the whole picture separates bold print best, but only in a tight crop, where the light is even.
+    is_tight = _FIRST_AREA / 3 < small.size < 2 * _FIRST_AREA and high - low > 2 * _CONTRASTS[0]
+    for is_dark in (True, False):
+        local = cv2.morphologyEx(
+            small, cv2.MORPH_BLACKHAT if is_dark else cv2.MORPH_TOPHAT, np.ones((15, 15), np.uint8)
+        )
+        masks = [local > contrast for contrast in _CONTRASTS if contrast < local.max()]
+        if is_tight:
+            masks += [(small < level) == is_dark for level in np.linspace(low, high, 7)[1:-1].astype(np.uint8)]
+        rows = [row for mask in masks for row in _blobs(mask.view(np.uint8))]
+        found.append(np.array([(*row, is_dark) for row in rows], np.float32).reshape(-1, 5))
+    return np.concatenate(found) / np.array([scale] * 4 + [1], np.float32)
+
+
+def _blobs(mask: np.ndarray) -> Iterator[tuple[float, float, float, float]]:
+    contours, tree = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
+    for contour, (*_, parent) in zip(contours, tree[0].tolist() if contours else (), strict=True):
+        if parent >= 0 or len(contour) < 2 * _SHORTEST - 2:
+            continue
+        x, y, width, height = cv2.boundingRect(contour)
+        if height < _SHORTEST or height >= mask.shape[0] - 1:
+            continue
+        if 0.07 * height < width < 1.3 * height:
+            yield x + width / 2, y + height / 2, width, height
+        elif width > height:
+            yield from _pieces(contour)
+
+
+def _pieces(contour: np.ndarray) -> Iterator[tuple[float, float, float, float]]:
+    """Touching characters, as a row of boxes. Their outline is far longer than that of a bar or a border."""
+    (x, y), (length, height), degrees = cv2.minAreaRect(contour)
+    if length < height:
+        length, height, degrees = height, length, degrees + 90
+    angle = math.radians((degrees + 90) % 180 - 90)
+    if height >= _SHORTEST and abs(angle) < 0.33 and len(contour) > 2.7 * (length + height):
+        count = max(2, round(length / height))
+        for along in ((np.arange(count) + 0.5) / count - 0.5) * length:
+            width = length / count
+            yield x + along * math.cos(angle), y + along * math.sin(angle), width, height + 1 + _lean(width, angle)
+
+
+def _lean(width: float, angle: float) -> float:
+    """What a tilt adds to the height of a character's upright box."""
+    return 0.5 * width * abs(math.sin(angle))
+
+
+def _fit_lines(boxes: np.ndarray) -> list[Line]:
+    """Takes the row of like boxes with the most area, again and again."""
+    boxes = boxes[np.argsort(-boxes[:, 3], kind="stable")[: 3 * _MOST_BOXES]]
+    grain = np.exp2(np.round(np.log2(boxes[:, 3:4] / 8)))
+    keys = np.column_stack([np.round(boxes[:, :4] / grain), grain, boxes[:, 4]])
+    _, first, repeats = np.unique(keys, axis=0, return_index=True, return_counts=True)
+    kept = np.argsort(-repeats * boxes[first, 3], kind="stable")[:_MOST_BOXES]
+    (x, y, width, height, is_dark), repeats = boxes[first[kept]].T, repeats[kept]
+    dx, dy = (x - x[:, None]) / height[:, None], (y - y[:, None]) / height[:, None]
+    alike = (np.abs(height / height[:, None] - 1) < 0.16) & (is_dark == is_dark[:, None])
+    # Print survives several thresholds, and counts once however many.
+    copies = (alike & (np.abs(dx) < 0.2) & (np.abs(dy) < 0.2)) @ repeats
+    weight = (repeats / copies * np.minimum(copies, 4) / 4).astype(np.float32)
+    seeds, others = np.nonzero(alike & (np.abs(dx) < 8) & (np.abs(dy) < 3))
+    in_line = np.abs(dy[seeds, others] - _SLOPES[:, None] * dx[seeds, others]) < 0.13
+    slopes, pairs = np.nonzero(in_line)
+    votes, voters = seeds[pairs] * len(_SLOPES) + slopes, others[pairs]
+
+    lines: list[Line] = []
+    while len(lines) < _MOST_LINES and weight.any():
+        support = np.bincount(votes, weight[voters], len(x) * len(_SLOPES)).reshape(len(x), -1)
+        merit = (support - 0.2) * (height**2 * (weight > 0))[:, None] * np.minimum(support, 3)
+        seed, slope = np.unravel_index(merit.argmax(), merit.shape)
+        if merit[seed, slope] <= 0:
+            break
+        members = voters[(votes == seed * len(_SLOPES) + slope) & (weight[voters] > 0)]
+        for _ in range(2):
+            middle_x, middle_y = (
+                np.average(x[members], weights=weight[members]),
+                np.average(y[members], weights=weight[members]),
+            )
+            tall = float(np.average(height[members], weights=weight[members]))
+            offsets = x[members] - middle_x
+            # The constant keeps one or two boxes from setting a wild slope.
+            rise = (
+                (weight[members] * offsets) @ (y[members] - middle_y) / (weight[members] @ offsets**2 + 0.1 * tall**2)
+            )
+            near = np.abs(y - middle_y - rise * (x - middle_x)) < 0.15 * tall
+            near &= (np.abs(height / tall - 1) < 0.18) & (is_dark == is_dark[seed]) & (weight > 0)
+            near[seed] = True
+            members = _unbroken(np.flatnonzero(near), x, int(seed), _WIDEST_GAP * tall)
+        left, right = (x - width / 2)[members].min(), (x + width / 2)[members].max()
+        angle, middle = math.atan(rise), float(left + right) / 2
+        tall -= _lean(float(np.median(width[members])), angle)
+        length, count = float(right - left) / math.cos(angle), float(weight[members].sum())
+        lines.append(
+            Line(middle, float(middle_y + rise * (middle - middle_x)), length, tall, angle, bool(is_dark[seed]), count)
+        )
+        weight[members] = 0
+    return lines
+
+
+def _unbroken(members: np.ndarray, x: np.ndarray, seed: int, widest_gap: float) -> np.ndarray:
+    """Those that the seed reaches without crossing a wider gap."""
+    members = members[np.argsort(x[members])]
+    runs = np.concatenate([[0], np.cumsum(np.diff(x[members]) > widest_gap)])
+    return members[runs == runs[members == seed]]
