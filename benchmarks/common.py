@@ -76,6 +76,6 @@ def print_table(titles: Sequence[str], rows: Sequence[Sequence[object]]) -> None
     """In Markdown, below the hardware."""
     info = Path("/proc/cpuinfo")
     names = [line.partition(":")[2].strip() for line in info.read_text().splitlines() if line.startswith("model name")]
-    print(f"\n{names[0] if names else platform.machine()}, {len(os.sched_getaffinity(0))} cores\n")
+    print(f"\n{names[0] if names else platform.machine()}, {len(os.sched_getaffinity(0))} core(s)\n")
     for row in (titles, ["---"] * len(titles), *rows):
         print(f"| {' | '.join(map(str, row))} |", flush=True)

@@ -3,10 +3,12 @@
 Geometry aligns the easy frames. A first model, trained on those and on drawn print, then aligns them all.
 """
 
+import math
 import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +47,7 @@ class AlignedLine:
     line: Line
     strip: Strip
     truths: list[tuple[str, Span]]
+    beliefs: np.ndarray | None = None  # The first model's confidence in each proposed cut.
 
 
 Aligner = Callable[[np.ndarray, list[str]], list[AlignedLine]]  # Empty where it cannot align every line.
@@ -132,40 +135,42 @@ def _save_crops(
 
 
 def _crops(grey: np.ndarray, one: AlignedLine, copies: int, rng: np.random.Generator) -> Iterator[harvest.Crop]:
-    yield from harvest.harvest(one.strip, cuts.propose(one.strip), one.truths, copies, rng)
+    yield from harvest.harvest(one.strip, cuts.propose(one.strip), one.truths, copies, rng, one.beliefs)
     astray = replace(one.line, y=one.line.y + one.line.height * rng.choice([-0.5, 0.5]))
-    for line in (replace(one.line, is_dark=not one.line.is_dark), astray):
+    too_tall = replace(astray, y=(astray.y + one.line.y) / 2, height=1.55 * one.line.height)
+    for line in (replace(one.line, is_dark=not one.line.is_dark), astray, too_tall):
         strip = cut_strip(grey, line)
-        yield from harvest.none_crops(strip, cuts.propose(strip), copies, rng)
+        yield from harvest.none_crops(strip, cuts.propose(strip), math.ceil(copies / 2), rng)
 
 
 def _by_geometry(grey: np.ndarray, texts: list[str]) -> list[AlignedLine]:
     """Trusts only a one-line text whose most prominent line has as many shapes under most thresholds."""
-    lines, _ = next(search(grey))
-    if len(texts) > 1 or not lines:
+    line = next(next(search(grey))[0], None)
+    if len(texts) > 1 or line is None:
         return []
-    strip = cut_strip(grey, lines[0])
-    reach = lines[0].length / lines[0].height * HEIGHT / 2 + 4
+    strip = cut_strip(grey, line)
+    reach = line.length / line.height * HEIGHT / 2 + 4
     middle = strip.pixels.shape[1] / 2
     rows = [
         [span for span in cuts.blobs(mask, 0.8) if middle - reach <= span[0] and span[1] <= middle + reach]
         for mask in cuts.masks(strip)
     ]
     fitting = [row for row in rows if len(row) == len(texts[0]) and all(right - left < HEIGHT for left, right in row)]
-    return [AlignedLine(lines[0], strip, list(zip(texts[0], fitting[0], strict=True)))] if len(fitting) >= 3 else []
+    return [AlignedLine(line, strip, list(zip(texts[0], fitting[0], strict=True)))] if len(fitting) >= 3 else []
 
 
 def _by_model(reader: Reader) -> Aligner:
     def align(grey: np.ndarray, texts: list[str]) -> list[AlignedLine]:
         best: dict[int, tuple[float, AlignedLine]] = {}
         for lines, _ in search(grey):
-            for candidate in (reader.candidate(grey, line) for line in lines[: 3 + 2 * len(texts)]):
+            for candidate in (reader.candidate(grey, line) for line in islice(lines, 1 + 3 * len(texts))):
                 for place, text in enumerate(texts):
                     chain = reader.fit(candidate, Pattern.parse(re.escape(text), reader.classes), hopeless=0.002)
                     belief = float(np.mean([link.confidence for link in chain])) if chain else 0
                     if belief > best.get(place, (0.55,))[0]:
                         truths = [(character, link.span) for character, link in zip(text, chain, strict=True)]
-                        best[place] = belief, AlignedLine(candidate.line, candidate.strip, truths)
+                        beliefs = candidate.probabilities.max(axis=1)
+                        best[place] = belief, AlignedLine(candidate.line, candidate.strip, truths, beliefs)
             if len(best) == len(texts):
                 return [line for _, line in best.values()]
         return []

@@ -116,8 +116,8 @@ class Model(BaseModel):
 
     def logits(self, prediction: Tensors) -> Tensors:
         """Logits by head and ROUTER, with the n-gram path's added."""
-        own, *others = self._paths(prediction)
-        return {name: sum((path[name] for path in others), logits) for name, logits in own.items()}
+        own, *ngrams = self._paths(prediction)
+        return {name: textcnn.NETWORK_SHARE * own[name] + ngrams[0][name] for name in own} if ngrams else own
 
     def postprocess(self, prediction: Tensors) -> Tensors:
         """`log_softmax(head) + log P(head)`, so that heads can be compared; raw logits with `router=False`."""

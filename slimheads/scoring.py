@@ -28,15 +28,20 @@ class Tally:
     task: Task
     labelled: np.ndarray
     right: np.ndarray
+    nones: int = 0  # Non-examples, and how many of them were likelier to be none than any class.
+    nones_right: int = 0
 
     @staticmethod
     def of(task: Task, probabilities: np.ndarray, labels: np.ndarray) -> "Tally":
         labelled = labels != MISSING
         right = answers(task, probabilities)[0] == truths(task, labels)
-        return Tally(task, labelled.sum(0), (right & labelled).sum(0))
+        nones = probabilities[~labelled.any(axis=1) & task.exclusive]
+        nones_right = int((1 - nones.sum(axis=1) > nones.max(axis=1)).sum())
+        return Tally(task, labelled.sum(0), (right & labelled).sum(0), len(nones), nones_right)
 
     def __add__(self, other: "Tally") -> "Tally":
-        return Tally(self.task, self.labelled + other.labelled, self.right + other.right)
+        nones = self.nones + other.nones, self.nones_right + other.nones_right
+        return Tally(self.task, self.labelled + other.labelled, self.right + other.right, *nones)
 
     @property
     def by_head(self) -> dict[str, float]:
@@ -49,3 +54,10 @@ class Tally:
         if self.task.exclusive:
             return float(self.right.sum() / max(self.labelled.sum(), 1))
         return sum(self.by_head.values()) / max(len(self.by_head), 1)
+
+    @property
+    def accuracy_with_nones(self) -> float:
+        """What training follows, since a model can get better at declining while its accuracy stands still."""
+        if not self.nones:
+            return self.accuracy
+        return float((self.right.sum() + self.nones_right) / (self.labelled.sum() + self.nones))

@@ -41,15 +41,19 @@ def run(flags: argparse.Namespace) -> int:
 
     expect = "\n".join(flags.expect) if flags.expect else None
     reader = Reader(
-        flags.model_path, pattern=flags.pattern, expect=expect, roi=flags.roi, min_confidence=flags.min_confidence
+        flags.model_path,
+        pattern=flags.pattern,
+        expect=expect,
+        roi=flags.roi,
+        min_confidence=flags.min_confidence,
+        bit_depth=flags.bit_depth,
     )
     frames, score, unreadable = _frames(flags), StringScore(), []
 
     def readings() -> Iterator[tuple[str, "Reading"]]:
         for number, (path, truth) in enumerate(frames):
             try:
-                grey = load_grey(path, flags.bit_depth)
-                reading = reader.read(grey)
+                reading = reader.read(path)
             except BadImage as error:
                 unreadable.append(path)
                 print(f"error: {path}: {error}.", file=sys.stderr)
@@ -59,7 +63,9 @@ def run(flags: argparse.Namespace) -> int:
 
                 # Numbered, since frames from different folders may share a name.
                 name = f"{number:04d}_{Path(path).stem}.overlay.png"
-                save(flags.debug_dir / name, grey, reading, flags.min_confidence, flags.roi)
+                save(
+                    flags.debug_dir / name, load_grey(path, reader.bit_depth), reading, flags.min_confidence, flags.roi
+                )
             if truth is not None:
                 score.add(reading, truth)
             yield path, reading

@@ -42,12 +42,16 @@ NETWORKS = {
     "compact": Network(compact.preprocess, compact.compact, _TUNED, Budget(60, 400, 480_000, 4), adapts_batch=True),
     "wide": Network(compact.preprocess, compact.wide, _TUNED, Budget(60, 400, 720_000, 2), adapts_batch=True),
     "vgg6": Network(classic.centre, classic.vgg6, Recipe("momentum", 0.01, 64, "constant"), Budget(30, 500, 337_000)),
-    "lenet": Network(classic.to_unit, classic.lenet, Recipe("adam", 1e-4, 50, "constant"), Budget(30, 1000, 600_000)),
+    "lenet": Network(classic.to_unit, classic.lenet, Recipe("adam", 1e-4, 50, "constant"), Budget(30, 1000, 500_000)),
     "shallow": Network(classic.to_unit, classic.shallow, Recipe("adam", 1e-3, 100, "step"), Budget(8, 400, 800_000)),
     "resnet18": _resnet(18, epochs=8),
     "resnet50": _resnet(50, epochs=5),
     "textcnn": Network(
-        textcnn.preprocess, textcnn.textcnn, Recipe("adam", 3e-3, 64), Budget(8, 300, 1_000_000), takes_text=True
+        textcnn.preprocess,
+        textcnn.textcnn,
+        Recipe("adam", 3e-3, 64, label_smoothing=0.1),
+        Budget(10, 300, 1_000_000),
+        takes_text=True,
     ),
 }
 

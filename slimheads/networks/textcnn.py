@@ -10,7 +10,9 @@ from slimheads.settings import TextSettings
 from slimheads.tf import Tensor, slim, tf
 
 EMBEDDING, IDF = "textcnn/embedding", "ngrams/idf"
-_TOKEN_DROPOUT = 0.15  # Also the only way that the unknown token is ever trained.
+# The network grows sure of itself faster than the n-gram path, so it gets the smaller say.
+NETWORK_SHARE = 0.4
+_TOKEN_DROPOUT = 0.3  # Also the only way that the unknown token is ever trained.
 _MULTIPLIER = 40_009  # Times the largest token id, it stays within int32.
 
 

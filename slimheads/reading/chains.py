@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from slimheads.reading.patterns import Pattern
-from slimheads.reading.strips import Span
+from slimheads.reading.strips import HEIGHT, Span
 
 _BREAK_EVEN = 0.3  # A guess less likely than this is better left out.
 _OVERLAP = 3  # Columns that neighbours may share.
@@ -31,8 +31,9 @@ def best_chain(
         return []
     lefts, rights = np.array([spans[index] for index in order]).T
     labels, confidences = _answers(probabilities[order], pattern, classes)
-    # By width, so that two halves of a character earn no more than the whole.
-    gains = (rights - lefts + 4)[:, None] * np.log(confidences.clip(1e-9) / _BREAK_EVEN)
+    # By width, so that two halves of a character earn no more than the whole; but within a limit, so that a guess
+    # earns nothing for swallowing a neighbour.
+    gains = (np.minimum(rights - lefts, 0.55 * HEIGHT) + 4)[:, None] * np.log(confidences.clip(1e-9) / _BREAK_EVEN)
     before = np.searchsorted(rights, lefts + np.minimum(_OVERLAP, (rights - lefts) // 3), side="right")
     barred = np.where(pattern.follows, 0, -np.inf)
 

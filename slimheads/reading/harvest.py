@@ -12,9 +12,17 @@ Crop = tuple[str, np.ndarray]
 
 
 def harvest(
-    strip: Strip, guesses: Sequence[Span], truths: Sequence[tuple[str, Span]], copies: int, rng: np.random.Generator
+    strip: Strip,
+    guesses: Sequence[Span],
+    truths: Sequence[tuple[str, Span]],
+    copies: int,
+    rng: np.random.Generator,
+    beliefs: np.ndarray | None = None,
 ) -> Iterator[Crop]:
-    """`copies` crops of each character, and most as many of what the reader would wrongly propose."""
+    """`copies` crops of each character, and nearly as many of what the reader would wrongly propose.
+
+    `beliefs` are a model's confidences in the guesses. The bad ones that fooled it are taken again.
+    """
     spans = np.array(guesses).reshape(-1, 2)
     is_bad = np.ones(len(spans), bool)
     for label, (left, right) in truths:
@@ -26,6 +34,8 @@ def harvest(
             start, end = good[rng.integers(len(good))] + rng.choice([-1, 0, 0, 1], 2)
             yield label, _varied(strip, (start, max(end, start + 1)), rng)
     yield from none_crops(strip, spans[is_bad].tolist(), round(0.7 * copies * max(len(truths), 2)), rng)
+    if beliefs is not None:
+        yield from none_crops(strip, spans[is_bad & (beliefs > 0.3)].tolist() * 2, 2 * copies, rng)
 
 
 def none_crops(strip: Strip, spans: Sequence[Span], most: int, rng: np.random.Generator) -> Iterator[Crop]:

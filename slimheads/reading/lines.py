@@ -34,29 +34,34 @@ class Line:
         return abs(across) < 0.4 * (self.height + other.height) and abs(along) < (self.length + other.length) / 2
 
 
-def search(grey: np.ndarray) -> Iterator[tuple[list[Line], float]]:
+def search(grey: np.ndarray) -> Iterator[tuple[Iterator[Line], float]]:
     """Yields likely lines, best first, from ever finer copies of the frame, and the least height seen well in each."""
     scale = min(2.0, math.sqrt(_FIRST_AREA / grey.size))
-    # Coarser copies join the dots of large dot-matrix print.
-    boxes = np.concatenate([_boxes(grey, scale / 4), _boxes(grey, scale / 2)])
+    # Coarser copies join the dots of large dot-matrix print, but also print and what is near it, so they count less.
+    boxes = np.concatenate([_boxes(grey, scale / 4, trust=0.25), _boxes(grey, scale / 2, trust=0.4)])
     while True:
         finer = _boxes(grey, scale)
         yield _fit_lines(np.concatenate([boxes, finer])), 1.7 * _SHORTEST / scale
         if scale >= 1 or grey.size * (2 * scale) ** 2 > _LAST_AREA:
             return
-        boxes, scale = finer, 2 * scale
+        boxes, scale = finer * (1, 1, 1, 1, 0.4, 1), 2 * scale
 
 
-def _boxes(grey: np.ndarray, scale: float) -> np.ndarray:
-    """Character-like blobs under many thresholds: rows of middle x, middle y, width, height, is_dark."""
-    found = [np.empty((0, 5), np.float32)]
+def levels(pixels: np.ndarray, *shares: float) -> list[int]:
+    """Quantiles of 8-bit pixels, far faster than sorting them."""
+    return np.searchsorted(np.bincount(pixels.ravel()).cumsum(), np.multiply(shares, pixels.size)).tolist()
+
+
+def _boxes(grey: np.ndarray, scale: float, trust: float = 1) -> np.ndarray:
+    """Character-like blobs under many thresholds: rows of middle x, middle y, width, height, votes, is_dark."""
+    found = [np.empty((0, 6), np.float32)]
     if min(grey.shape) * scale < _SHORTEST + 2:
         return found[0]
     whole = int(1 / scale)  # Whole steps are several times as fast.
     small = cv2.resize(grey, None, fx=1 / whole, fy=1 / whole, interpolation=cv2.INTER_AREA) if whole > 1 else grey
     size = round(grey.shape[1] * scale), round(grey.shape[0] * scale)
     small = cv2.GaussianBlur(cv2.resize(small, size, interpolation=cv2.INTER_AREA), (3, 3), 0.8)
-    low, high = np.percentile(small[::2, ::2], (2, 98))
+    low, high = levels(small[::2, ::2], 0.02, 0.98)
     # One level for the whole picture separates bold print best, but only in a tight crop, where the light is even.
     is_tight = _FIRST_AREA / 3 < small.size < 2 * _FIRST_AREA and high - low > 2 * _CONTRASTS[0]
     for is_dark in (True, False):
@@ -67,11 +72,11 @@ def _boxes(grey: np.ndarray, scale: float) -> np.ndarray:
         if is_tight:
             masks += [(small < level) == is_dark for level in np.linspace(low, high, 7)[1:-1].astype(np.uint8)]
         rows = [row for mask in masks for row in _blobs(mask.view(np.uint8))]
-        found.append(np.array([(*row, is_dark) for row in rows], np.float32).reshape(-1, 5))
-    return np.concatenate(found) / np.array([scale] * 4 + [1], np.float32)
+        found.append(np.array([(*row, is_dark) for row in rows], np.float32).reshape(-1, 6))
+    return np.concatenate(found) / np.array([scale] * 4 + [1 / trust, 1], np.float32)
 
 
-def _blobs(mask: np.ndarray) -> Iterator[tuple[float, float, float, float]]:
+def _blobs(mask: np.ndarray) -> Iterator[tuple[float, ...]]:
     contours, tree = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
     for contour, (*_, parent) in zip(contours, tree[0].tolist() if contours else (), strict=True):
         if parent >= 0 or len(contour) < 2 * _SHORTEST - 2:
@@ -80,12 +85,12 @@ def _blobs(mask: np.ndarray) -> Iterator[tuple[float, float, float, float]]:
         if height < _SHORTEST or height >= mask.shape[0] - 1:
             continue
         if 0.07 * height < width < 1.3 * height:
-            yield x + width / 2, y + height / 2, width, height
-        elif width > height:
+            yield x + width / 2, y + height / 2, width, height, 1
+        elif width > height and len(contour) > 2.2 * (width + height):
             yield from _pieces(contour)
 
 
-def _pieces(contour: np.ndarray) -> Iterator[tuple[float, float, float, float]]:
+def _pieces(contour: np.ndarray) -> Iterator[tuple[float, ...]]:
     """Touching characters, as a row of boxes. Their outline is far longer than that of a bar or a border."""
     (x, y), (length, height), degrees = cv2.minAreaRect(contour)
     if length < height:
@@ -95,7 +100,7 @@ def _pieces(contour: np.ndarray) -> Iterator[tuple[float, float, float, float]]:
         count = max(2, round(length / height))
         for along in ((np.arange(count) + 0.5) / count - 0.5) * length:
             width = length / count
-            yield x + along * math.cos(angle), y + along * math.sin(angle), width, height + 1 + _lean(width, angle)
+            yield x + along * math.cos(angle), y + along * math.sin(angle), width, height + 1 + _lean(width, angle), 0.5
 
 
 def _lean(width: float, angle: float) -> float:
@@ -103,14 +108,15 @@ def _lean(width: float, angle: float) -> float:
     return 0.5 * width * abs(math.sin(angle))
 
 
-def _fit_lines(boxes: np.ndarray) -> list[Line]:
+def _fit_lines(boxes: np.ndarray) -> Iterator[Line]:
     """Takes the row of like boxes with the most area, again and again."""
     boxes = boxes[np.argsort(-boxes[:, 3], kind="stable")[: 3 * _MOST_BOXES]]
     grain = np.exp2(np.round(np.log2(boxes[:, 3:4] / 8)))
-    keys = np.column_stack([np.round(boxes[:, :4] / grain), grain, boxes[:, 4]])
-    _, first, repeats = np.unique(keys, axis=0, return_index=True, return_counts=True)
+    keys = np.column_stack([np.round(boxes[:, :4] / grain), grain, boxes[:, 5]])
+    _, first, same = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    repeats = np.bincount(same, boxes[:, 4])
     kept = np.argsort(-repeats * boxes[first, 3], kind="stable")[:_MOST_BOXES]
-    (x, y, width, height, is_dark), repeats = boxes[first[kept]].T, repeats[kept]
+    (x, y, width, height, _, is_dark), repeats = boxes[first[kept]].T, repeats[kept]
     dx, dy = (x - x[:, None]) / height[:, None], (y - y[:, None]) / height[:, None]
     alike = (np.abs(height / height[:, None] - 1) < 0.16) & (is_dark == is_dark[:, None])
     # Print survives several thresholds, and counts once however many.
@@ -121,8 +127,8 @@ def _fit_lines(boxes: np.ndarray) -> list[Line]:
     slopes, pairs = np.nonzero(in_line)
     votes, voters = seeds[pairs] * len(_SLOPES) + slopes, others[pairs]
 
-    lines: list[Line] = []
-    while len(lines) < _MOST_LINES and weight.any():
+    shapes = np.stack([x, y, height])
+    for _ in range(_MOST_LINES if len(x) else 0):
         support = np.bincount(votes, weight[voters], len(x) * len(_SLOPES)).reshape(len(x), -1)
         merit = (support - 0.2) * (height**2 * (weight > 0))[:, None] * np.minimum(support, 3)
         seed, slope = np.unravel_index(merit.argmax(), merit.shape)
@@ -130,11 +136,7 @@ def _fit_lines(boxes: np.ndarray) -> list[Line]:
             break
         members = voters[(votes == seed * len(_SLOPES) + slope) & (weight[voters] > 0)]
         for _ in range(2):
-            middle_x, middle_y = (
-                np.average(x[members], weights=weight[members]),
-                np.average(y[members], weights=weight[members]),
-            )
-            tall = float(np.average(height[members], weights=weight[members]))
+            middle_x, middle_y, tall = (shapes[:, members] @ weight[members] / weight[members].sum()).tolist()
             offsets = x[members] - middle_x
             # The constant keeps one or two boxes from setting a wild slope.
             rise = (
@@ -148,11 +150,10 @@ def _fit_lines(boxes: np.ndarray) -> list[Line]:
         angle, middle = math.atan(rise), float(left + right) / 2
         tall -= _lean(float(np.median(width[members])), angle)
         length, count = float(right - left) / math.cos(angle), float(weight[members].sum())
-        lines.append(
-            Line(middle, float(middle_y + rise * (middle - middle_x)), length, tall, angle, bool(is_dark[seed]), count)
+        yield Line(
+            middle, float(middle_y + rise * (middle - middle_x)), length, tall, angle, bool(is_dark[seed]), count
         )
         weight[members] = 0
-    return lines
 
 
 def _unbroken(members: np.ndarray, x: np.ndarray, seed: int, widest_gap: float) -> np.ndarray:

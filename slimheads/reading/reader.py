@@ -54,6 +54,9 @@ class Candidate:
     def merit(self) -> float:
         return self.evidence * self.line.height**2
 
+    def is_fit_of(self, other: "Candidate") -> bool:
+        return self.line.overlaps(other.line) and 0.55 < self.line.height / other.line.height < 1.8
+
 
 class Reader:
     """`Reader("model.onnx", pattern=r"[A-Z]\\d{2}").read("frame.png").text`
@@ -76,7 +79,7 @@ class Reader:
         task, spec = self._predictor.task, self._predictor.spec
         if not (isinstance(spec, ImageSpec) and task.exclusive and all(len(name) == 1 for name in task.classes)):
             raise UserError(f"{model_path} is not a model of single characters: it has {some(task.classes)}.")
-        self._spec, self.classes = spec, task.classes
+        self._spec, self.classes, self.bit_depth = spec, task.classes, spec.bit_depth
         self._anything = Pattern.parse(".+", self.classes)
         given = [pattern] if isinstance(pattern, str) else pattern or ()
         self._patterns = [Pattern.parse(line, self.classes) for one in given for line in _split_lines(one)]
@@ -87,13 +90,13 @@ class Reader:
 
     def read(self, frame: images.ImageInput) -> Reading:
         """`frame` is a file or an RGB or grey array."""
-        grey, (left, top) = load_grey(frame, self._spec.bit_depth), (0, 0)
+        pixels, (left, top) = images.flatten(images.load(frame), self.bit_depth), (0, 0)
         if self._roi:
             left, top, width, height = self._roi
-            if left + width > grey.shape[1] or top + height > grey.shape[0]:
-                raise images.BadImage(f"the region of interest passes the edge of this {grey.shape[1::-1]} frame")
-            grey = grey[top : top + height, left : left + width]
-        lines = self._main_lines(grey)
+            if left + width > pixels.shape[1] or top + height > pixels.shape[0]:
+                raise images.BadImage(f"the region of interest passes the edge of this {pixels.shape[1::-1]} frame")
+            pixels = pixels[top : top + height, left : left + width]
+        lines = self._main_lines(pixels)
         if not lines:
             return Reading("", "no_text", 0.0)
         chains, matches = [line.chain for line in lines], not self._patterns
@@ -135,36 +138,26 @@ class Reader:
         drops = any(link.confidence > 0.9 for link, out in zip(line.chain, passed_over, strict=True) if out)
         return [] if is_forced or drops else chain
 
-    def _main_lines(self, grey: np.ndarray) -> list[Candidate]:
+    def _main_lines(self, pixels: np.ndarray) -> list[Candidate]:
         """The most prominent print and the lines that go with it, from the top."""
         wanted = len(self._patterns) or (self._expect or "").count("\n") + 1
         found: list[Candidate] = []
         chosen: list[Candidate] = []
-        for lines, shortest in search(grey):
-            for line in lines:
-                if self._is_worth_reading(line, chosen, wanted) and (one := self.candidate(grey, line)).evidence:
-                    found.append(one)
-                    chosen = list(_compatible(found, wanted))
-            if (
-                len(chosen) >= wanted
-                and chosen[0].evidence > 1.5
-                and min(one.line.height for one in chosen) >= shortest
-            ):
+        for grey in _views(pixels):
+            for lines, shortest in search(grey):
+                for line in lines:
+                    if len(chosen) >= wanted and _is_minor(line, chosen[0]):
+                        break  # Lines come in order of prominence.
+                    if _is_worth_reading(line, chosen, wanted) and (one := self.candidate(grey, line)).evidence:
+                        found.append(one)
+                        chosen = list(_compatible(found, wanted))
+                is_enough = len(chosen) >= wanted and chosen[0].evidence > 1.5
+                if is_enough and min(one.line.height for one in chosen) >= shortest:
+                    break
+            if chosen and all(link.confidence > 0.8 for one in chosen for link in one.chain):
                 break
         angle = chosen[0].line.angle if chosen else 0
         return sorted(chosen, key=lambda one: one.line.y * np.cos(angle) - one.line.x * np.sin(angle))
-
-    def _is_worth_reading(self, line: Line, chosen: list[Candidate], wanted: int) -> bool:
-        if not chosen:
-            return True
-        for rival in (one for one in chosen if one.line.overlaps(line)):
-            is_sure = rival.evidence > max(0.94 * len(rival.chain), 0.8 * line.support)
-            if line.height < 0.7 * rival.line.height or (is_sure and line.height < 1.3 * rival.line.height):
-                return False
-        main = chosen[0]
-        could_lead = (line.support + 1) * line.height**2 > main.merit
-        could_join = line.is_dark == main.line.is_dark and line.height > _SAME_SIZE * main.line.height
-        return could_lead or could_join or len(chosen) < wanted
 
     def _confidence(self, line: Candidate, chain: list[Link]) -> float:
         """The weakest character, unless something that was left out may have been one."""
@@ -176,8 +169,7 @@ class Reader:
 
 
 def load_grey(frame: images.ImageInput, bit_depth: int | None = None) -> np.ndarray:
-    pixels = images.flatten(images.load(frame), bit_depth)
-    return pixels[..., 0] if pixels.shape[2] == 1 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+    return _grey(images.flatten(images.load(frame), bit_depth))
 
 
 def plain_text(text: str) -> str:
@@ -189,9 +181,39 @@ def _split_lines(text: str) -> list[str]:
     return re.split(r"\r?\n|\\n", text.strip("\r\n"))
 
 
+def _views(pixels: np.ndarray) -> Iterator[np.ndarray]:
+    """Grey; then, where a frame is colourful, red and blue alone, for print that stands out by its colour."""
+    yield _grey(pixels)
+    if pixels.shape[2] == 3 and np.std(pixels[::4, ::4, 0].astype(np.int16) - pixels[::4, ::4, 2]) > 20:
+        yield from (np.ascontiguousarray(pixels[..., channel]) for channel in (0, 2))
+
+
+def _grey(pixels: np.ndarray) -> np.ndarray:
+    return pixels[..., 0] if pixels.shape[2] == 1 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+
+
+def _is_minor(line: Line, main: Candidate) -> bool:
+    return line.height < 0.5 * main.line.height and line.support >= 3 and line.support * line.height**2 < main.merit
+
+
+def _is_worth_reading(line: Line, chosen: list[Candidate], wanted: int) -> bool:
+    if not chosen:
+        return True
+    for rival in (one for one in chosen if one.line.overlaps(line)):
+        is_sure = rival.evidence > max(0.9 * len(rival.chain), 0.8 * line.support)
+        if line.height < 0.7 * rival.line.height or (is_sure and line.height < 1.8 * rival.line.height):
+            return False
+    main = chosen[0]
+    could_lead = (line.support + 1) * line.height**2 > main.merit
+    could_join = line.is_dark == main.line.is_dark and line.height > _SAME_SIZE * main.line.height
+    return could_lead or could_join or len(chosen) < wanted
+
+
 def _compatible(found: list[Candidate], wanted: int) -> Iterator[Candidate]:
     taken: list[Candidate] = []
-    for one in sorted(found, key=lambda one: -one.merit):
+    # Of several fits to the same print, the best reading counts, not the tallest.
+    fits = [one for one in found if not any(other.evidence > one.evidence and other.is_fit_of(one) for other in found)]
+    for one in sorted(fits, key=lambda one: -one.merit):
         main = (taken or [one])[0].line
         is_alike = one.line.is_dark == main.is_dark and _SAME_SIZE < one.line.height / main.height < 1 / _SAME_SIZE
         belongs = (is_alike and one.evidence > 1.5) or len(taken) < wanted

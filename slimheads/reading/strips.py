@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from slimheads.reading.lines import Line
+from slimheads.reading.lines import Line, levels
 
 HEIGHT, MARGIN = 32, 10  # The print's height, and the rows above and below it.
 BAND = slice(MARGIN, MARGIN + HEIGHT)
@@ -57,7 +57,7 @@ def cut_strip(grey: np.ndarray, line: Line) -> Strip:
     pixels = _warp(grey, sampling, (width * finer, rows * finer))
     pixels = cv2.resize(pixels if line.is_dark else 255 - pixels, (width, rows), interpolation=cv2.INTER_AREA)
 
-    darkest, lightest = np.percentile(pixels[BAND, beyond : width - beyond + 1], (2, 85))
+    darkest, lightest = levels(pixels[BAND, beyond : width - beyond + 1], 0.02, 0.85)
     gain = 190 / max(lightest - darkest, 12)
     pixels = cv2.addWeighted(pixels, gain, pixels, 0, 220 - gain * lightest)
 

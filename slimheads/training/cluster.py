@@ -38,8 +38,7 @@ def find_cluster() -> Cluster:
     gpus = len(tf.config.list_physical_devices("GPU"))
     if gpus > 1:
         return mirrored([f"/gpu:{number}" for number in range(gpus)], tf.ConfigProto(allow_soft_placement=True))
-    # Each op already uses every core; a second pool of threads would only contend with the first.
-    return Cluster(config=tf.ConfigProto(inter_op_parallelism_threads=0 if gpus else -1))
+    return Cluster()
 
 
 def mirrored(devices: list[str], config: Any) -> Cluster:

@@ -137,7 +137,7 @@ class _Loop:
             scores = self.graph.validate(self.feed.validation())
             self.summaries.scores("validation", step, scores)
             self.summaries.mistakes(step, scores)
-            accuracy = scores.tally.accuracy
+            accuracy = scores.tally.accuracy_with_nones
             detail = f", validation {accuracy:.2%}"
             if accuracy >= (progress.best_accuracy or 0):  # Of equals, the one that has trained longer.
                 progress = replace(progress, best_step=step, best_accuracy=accuracy, validations_below_best=0)
@@ -167,7 +167,7 @@ class _Loop:
             self.watcher.note("There is no validation part, so the last checkpoint stands for the best.")
             return
         rows = self.data.class_counts["validation"]
-        questions = [sum(rows, [])] if self.plan.task.exclusive else rows
+        questions = [sum(rows, [self.data.none_count("validation")])] if self.plan.task.exclusive else rows
         chance = float(np.mean([max(row) / sum(row) for row in questions if sum(row)]))
         margin = 2.5 * math.sqrt(chance * (1 - chance) / self.data.count("validation"))
         if self.progress.best_accuracy <= chance + margin and self.progress.best_accuracy < 1:

@@ -8,7 +8,7 @@ from slimheads.tf import Tensor, tf
 
 # Rates as multiples of the recipe's.
 _MUON_RATE, _PRETRAINED_RATE = 3.0, 0.15
-_NGRAM_RATE = 1.5
+_NGRAM_RATE = 1.0  # Absolute, at the schedule's peak.
 
 
 class Muon(tf.train.Optimizer):

@@ -46,7 +46,7 @@ class Summaries:
             files.write_whole(run.folder / "projector_config.pbtxt", projector)
 
     def scores(self, part: str, step: int, scores: Scores, **others: float) -> None:
-        values = {"loss": scores.loss, "accuracy": scores.tally.accuracy, **others}
+        values = {"loss": scores.loss, "accuracy": scores.tally.accuracy_with_nones, **others}
         values |= {f"loss/{head}": loss for head, loss in scores.head_losses.items()}
         values |= {f"accuracy/{head}": accuracy for head, accuracy in scores.tally.by_head.items()}
         self._add(part, step, [tf.Summary.Value(tag=tag, simple_value=value) for tag, value in values.items()])

@@ -1,0 +1,26 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/requirements.txt
+
+.PHONY: demo test lint test-runtimes
+
+demo: $(READY)
+	$(BIN)/python run_pipeline.py
+
+test: $(READY)
+	$(BIN)/python -m pytest -q
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Other languages and versions, a browser, downloaded weights, and the installed package.
+test-runtimes: $(READY)
+	tests/runtimes/install.sh
+	$(BIN)/python -m pytest -q -m runtimes
+
+$(READY): requirements.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet -r requirements.txt
+	cp requirements.txt $@

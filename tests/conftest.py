@@ -1,0 +1,62 @@
+import pytest
+from hypothesis import settings
+
+from slimheads.commands import process
+
+process.prepare()  # Before TensorFlow is imported, as in a command.
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+from helpers import colour_folders, pack, run, seeded_resnet, text_table  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def captchas(tmp_path_factory):
+    """A folder with `images/` and `train.record`."""
+    folder = tmp_path_factory.mktemp("captchas")
+    run("generate_train_data", "--output_dir", folder / "images", "--num_images", 600)
+    pack(folder / "train.record", "--images_path", folder / "images")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def captcha_export(captchas):
+    run("train", "--record_path", captchas / "train.record", "--logdir", captchas / "run", "--num_steps", 40)
+    run("export_inference_graph", "--trained_checkpoint_prefix", captchas / "run", "--quantize")
+    return captchas / "run/inference_graph_pb"
+
+
+@pytest.fixture(scope="session")
+def colours(tmp_path_factory):
+    """Records of colour pictures that are not square, under head names that no format could use as they are."""
+    folder = tmp_path_factory.mktemp("colours")
+    heads = "--heads", "warm / 暖色=red|=1\\+1", "classes=blue|绿"
+    pack(folder / "train.record", "--images_path", colour_folders(folder / "images"), *heads)
+    return folder / "train.record"
+
+
+@pytest.fixture(scope="session")
+def texts(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("texts")
+    pack(folder / "train.record", "--text_path", text_table(folder / "texts.csv"))
+    return folder / "train.record"
+
+
+@pytest.fixture(scope="session")
+def exported(tmp_path_factory, colours, texts):
+    """Takes a network's name, and gives the folder of its export in every format."""
+    folders = {}
+
+    def export(network):
+        if network not in folders:
+            logdir = tmp_path_factory.mktemp(network)
+            flags = ["--num_steps", {"compact": 120, "textcnn": 120}.get(network, 3), "--evaluate_every", 1000]
+            if network.startswith("resnet"):
+                flags += ["--weights", seeded_resnet(logdir / "weights.safetensors", int(network[6:]))]
+            records = texts if network == "textcnn" else colours
+            run("train", "--record_path", records, "--logdir", logdir, "--network", network, *flags)
+            run("export_inference_graph", "--trained_checkpoint_prefix", logdir)
+            folders[network] = logdir / "inference_graph_pb"
+        return folders[network]
+
+    return export

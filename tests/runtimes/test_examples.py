@@ -1,0 +1,95 @@
+"""The examples, in their own runtimes, against fresh exports. `install.sh` provides the programs."""
+
+import importlib.util
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import COLOURS, ROOT, colour_picture, noise, pack, run, save
+
+from slimheads import Predictor
+from slimheads.inputs import images, tokens
+from slimheads.networks import NETWORKS
+
+pytestmark = pytest.mark.runtimes
+HOME, EXAMPLES = ROOT / ".runtimes", ROOT / "examples"
+PB = "frozen_inference_graph.pb"
+TENSORFLOW = Path(importlib.util.find_spec("tensorflow").origin).parent / "libtensorflow_cc.so.2"
+# The program, the file within the export that it takes, and its environment.
+RUNTIMES = {
+    "tensorflow2": ([sys.executable, EXAMPLES / "python/classify.py"], PB, {}),
+    "tensorflow1": (
+        [HOME / "python3.7/bin/python", EXAMPLES / "python/classify.py"],
+        PB,
+        {"PYTHONIOENCODING": "utf-8"},
+    ),
+    "csharp": (
+        [HOME / "dotnet/lib/dotnet/dotnet", HOME / "csharp/Classify.dll"],
+        PB,
+        {"TENSORFLOW_LIBRARY": str(TENSORFLOW), "LD_LIBRARY_PATH": str(HOME / "dotnet/lib")},
+    ),
+    "javascript": (["node", EXAMPLES / "javascript/classify.js"], ".", {}),
+    "cpp-opencv": ([HOME / "classify"], ".", {}),
+    "opencv4.14": (
+        [sys.executable, Path(__file__).with_name("opencv_dnn.py")],
+        ".",
+        {"PYTHONPATH": str(HOME / "opencv4")},
+    ),
+}
+
+
+def assert_outputs(runtime, folder, source, expected):
+    words, name, environment = RUNTIMES[runtime]
+    environment = {**os.environ, "LC_ALL": "C.UTF-8", "TF_ENABLE_ONEDNN_OPTS": "0", **environment}
+    result = subprocess.run([*words, folder / name, source], env=environment, capture_output=True, encoding="utf-8")
+    assert result.returncode == 0, result.stderr
+    printed = {line.split()[0]: line.split()[1:] for line in result.stdout.splitlines()}
+    model = json.loads((folder / "model.json").read_text("utf-8"))
+    for tensor in (head["tensor"] for head in model["heads"]):
+        assert np.array(printed[tensor], float) == pytest.approx(np.ravel(expected[tensor]), abs=1e-3)
+    if model["exclusive"]:
+        assert printed["answer:"][0] == model["classes"][int(np.ravel(expected["classes"])[0])]
+
+
+@pytest.mark.parametrize(
+    ("network", "runtime"),
+    [
+        (network, runtime)
+        for network in NETWORKS
+        for runtime in RUNTIMES
+        if network != "textcnn" or "opencv" not in runtime
+    ],
+)
+def test_the_sample_gives_the_checkpoints_outputs(exported, network, runtime):
+    folder = exported(network)
+    sample = json.loads((folder / "sample_expected.json").read_text("utf-8"))
+    source = folder / sample["input"]
+    assert_outputs(runtime, folder, source.read_text("utf-8") if network == "textcnn" else source, sample["outputs"])
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_a_grey_model_takes_a_colour_picture_that_must_grow(tmp_path, grey_export, runtime):
+    path = save(tmp_path / "picture.png", colour_picture(COLOURS["red"], np.random.default_rng(0), (13, 57)))
+    predictor = Predictor(grey_export)
+    assert_outputs(runtime, grey_export, path, predictor.outputs(images.prepare(path, predictor.spec)[None]))
+
+
+@pytest.mark.parametrize("runtime", ["javascript", "csharp"])
+def test_the_ported_token_rule_agrees(exported, runtime):
+    text, predictor = "ＧＯＡＬ！股票👍cafe\u0301\u00a0x_y 𠀀Team", Predictor(exported("textcnn"))
+    assert_outputs(runtime, exported("textcnn"), text, predictor.outputs(tokens.encode(text, predictor.spec)[None]))
+
+
+@pytest.fixture(scope="module")
+def grey_export(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("grey")
+    for number in range(20):
+        save(folder / f"images/{'ab'[number % 2]}/{number}.png", noise(number, (20, 28)))
+    pack(folder / "x.record", "--images_path", folder / "images")
+    run("train", "--record_path", folder / "x.record", "--logdir", folder / "run", "--num_steps", 20)
+    run("export_inference_graph", "--trained_checkpoint_prefix", folder / "run", "--formats", "pb,onnx")
+    return folder / "run/inference_graph_pb"

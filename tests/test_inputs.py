@@ -1,0 +1,125 @@
+import struct
+import zlib
+
+import cv2
+import numpy as np
+import pytest
+from helpers import noise, save
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageOps
+
+from slimheads.inputs import images, tokens
+from slimheads.inputs.images import BadImage, prepare
+from slimheads.task import ImageSpec, TextSpec
+
+CLEAN = cv2.resize(noise(0, (3, 4, 3)), (48, 32), interpolation=cv2.INTER_LINEAR)
+SPEC = ImageSpec(16, 24, 3)
+EXPECTED = cv2.resize(CLEAN, (24, 16), interpolation=cv2.INTER_AREA)
+
+
+def distance(path, spec=SPEC, expected=EXPECTED):
+    return np.abs(prepare(path, spec).astype(int) - expected).max()
+
+
+@pytest.mark.parametrize(
+    ("name", "mode", "options", "allowed"),
+    [
+        ("图片 é.png", "RGB", {}, 0),
+        ("really_png.JPG", "RGB", {"format": "PNG"}, 0),
+        ("a.bmp", "RGB", {}, 0),
+        ("a.tiff", "RGB", {"compression": "tiff_lzw"}, 0),
+        ("a.webp", "RGB", {"lossless": True}, 0),
+        ("opaque.png", "RGBA", {}, 0),
+        ("a.jpg", "RGB", {"quality": 100, "subsampling": 0}, 3),
+        ("progressive.jpg", "RGB", {"quality": 100, "subsampling": 0, "progressive": True}, 3),
+        ("cmyk.jpg", "CMYK", {"quality": 100}, 3),
+        ("cmyk.tiff", "CMYK", {}, 0),
+        ("palette.png", "P", {}, 14),
+    ],
+)
+def test_every_format_gives_the_clean_pixels(tmp_path, name, mode, options, allowed):
+    Image.fromarray(CLEAN).convert(mode, palette=Image.Palette.ADAPTIVE).save(tmp_path / name, **options)
+    assert distance(tmp_path / name) <= allowed
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize(("name", "deep"), [("a.jpg", 0), ("a.png", 0), ("a.tiff", 0), ("a.png", 1), ("a.tiff", 1)])
+def test_exif_orientation_is_applied_once(tmp_path, orientation, name, deep):
+    stored = Image.fromarray(CLEAN[..., 0])
+    stored.getexif()[0x0112] = orientation
+    upright = np.asarray(ImageOps.exif_transpose(stored))[..., None]
+    path = save(tmp_path / name, CLEAN[..., 0] * (np.uint16(257) if deep else 1), exif=stored.getexif(), quality=100)
+    assert distance(path, ImageSpec(*upright.shape), upright) <= 2
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tiff", "a.ppm"])
+@pytest.mark.parametrize("bits", [10, 12, 16])
+def test_deep_colour_gives_the_clean_pixels(tmp_path, name, bits):
+    cv2.imwrite(str(tmp_path / name), np.rint(CLEAN[..., ::-1] * ((2**bits - 1) / 255)).astype(np.uint16))
+    assert distance(tmp_path / name, ImageSpec(16, 24, 3, bits)) == 0
+
+
+def test_a_dark_frame_stays_dark_and_an_unsettled_depth_is_asked_for():
+    dark = np.full((8, 8), 250, np.uint16)
+    assert prepare(dark, ImageSpec(8, 8, 1, bit_depth=12)).max() == round(250 / 4095 * 255)
+    with pytest.raises(BadImage, match="--bit_depth"):
+        prepare(dark, ImageSpec(8, 8, 1))
+    with pytest.raises(BadImage, match="need 16 bits"):
+        prepare(dark * 200, ImageSpec(8, 8, 1, bit_depth=12))
+
+
+@pytest.mark.parametrize("ink", [0, 255])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_ink_on_transparency_lands_on_the_opposite_ground(tmp_path, ink, channels):
+    alpha = CLEAN[..., :1]
+    path = save(tmp_path / "a.png", np.dstack([np.full((32, 48, channels), ink, np.uint8), alpha]))
+    assert distance(path, ImageSpec(32, 48, 1), alpha if ink else 255 - alpha) == 0
+
+
+def test_a_picture_past_the_limit_is_refused_from_its_header(tmp_path):
+    png = bytearray(images.encode_png(CLEAN))
+    png[16:24] = struct.pack(">II", 9000, 9000)
+    png[29:33] = struct.pack(">I", zlib.crc32(png[12:29]))
+    jpeg = bytearray(cv2.imencode(".jpg", CLEAN)[1])
+    size = jpeg.index(b"\xff\xc0") + 5
+    jpeg[size : size + 4] = struct.pack(">HH", 30000, 30000)
+    for content in (png, jpeg):
+        (tmp_path / "huge").write_bytes(content)
+        with pytest.raises(BadImage, match="80,000,000 pixels"):
+            prepare(tmp_path / "huge", SPEC)
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".bmp", ".tiff", ".webp"])
+@pytest.mark.parametrize("share", [0, 0.01, 0.7])
+def test_a_cut_off_file_is_refused(tmp_path, suffix, share):
+    path = save(tmp_path / f"a{suffix}", noise(1, (64, 64, 3)))
+    path.write_bytes(path.read_bytes()[: int(path.stat().st_size * share)])
+    with pytest.raises(BadImage):
+        prepare(path, SPEC)
+
+
+@given(st.integers(1, 80), st.integers(1, 80), st.sampled_from([1, 3]))
+def test_records_hold_pixels_exactly(height, width, channels):
+    pixels = noise(height, (height, width, channels))
+    assert np.array_equal(images.decode_png(images.encode_png(pixels)), pixels)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Don't PANIC!", "don ' t panic !"),
+        ("同步Ａ股：iPhone12发布", "同 步 a 股 : iphone12 发 布"),
+        ("Cafe\u0301\u00a0ПРИВЕТ 👍", "café привет 👍"),
+        ("हिन्दी भाषा", "हिन्दी भाषा"),
+    ],
+)
+def test_the_token_rule(text, expected):
+    assert tokens.tokenise(text, tokens.MIXED_PATTERN) == expected.split()
+
+
+@given(st.text())
+def test_any_text_encodes_to_known_ids_then_padding(text):
+    ids = tokens.encode(text, TextSpec(6, tokens.MIXED_PATTERN, (*tokens.RESERVED, "a", "0"))).tolist()
+    assert len(ids) == 6 and set(ids) <= {0, 1, 2, 3}
+    assert ids == sorted(ids, key=lambda one: one == tokens.PAD)
