@@ -64,6 +64,6 @@ class Description:
         sketch = value["training_sketch"]
         return Description(
             Task.from_json(value),
-            *(value[name] for name in ("network", "checkpoint", "temperatures", "records", "fingerprint")),
-            [int(sketch[start : start + 16], 16) for start in range(0, len(sketch), 16)],
+            **{name: value[name] for name in ("network", "checkpoint", "temperatures", "records", "fingerprint")},
+            training_sketch=[int(sketch[start : start + 16], 16) for start in range(0, len(sketch), 16)],
         )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from slimheads.networks import network_named, textcnn
-from slimheads.networks.layers import conv_bn, spread
+from slimheads.networks.layers import conv_bn
 from slimheads.settings import Architecture
 from slimheads.task import MISSING, Task, tensor_names
 from slimheads.tf import Tensor, slim, tf
@@ -129,7 +129,8 @@ class Model(BaseModel):
             outputs = {name: tf.nn.log_softmax(value) for name, value in scaled.items()}
             if (routes := outputs.pop(ROUTER, None)) is not None:
                 for place, (head, size) in enumerate(self.num_classes_dict.items()):
-                    outputs[head] += spread(routes[:, place : place + 1], size)
+                    # One product picks the column and repeats it, in a form that older OpenCV runs.
+                    outputs[head] += tf.matmul(routes, np.eye(self.routes, dtype=np.float32)[:, [place] * size])
             return outputs
 
     def probabilities(self, outputs: Tensors) -> Tensor:
@@ -171,7 +172,7 @@ class Model(BaseModel):
         """By head and ROUTER: the cross-entropy of the examples labelled for it, divided by their count."""
         targets = dict(zip(self.num_classes_dict, tf.unstack(self._by_head(labels), axis=1), strict=True))
         weights = {
-            head: tf.gather(np.float32(table), tf.maximum(targets[head], 0))
+            head: tf.gather(np.array(table, np.float32), tf.maximum(targets[head], 0))
             for head, table in (class_weights or {}).items()
         }
         if ROUTER in logits:
@@ -182,9 +183,7 @@ class Model(BaseModel):
                 route_weight = tf.where_v2(target >= 0, weights.get(head, 1.0), route_weight)
             targets[ROUTER], weights[ROUTER] = route, route_weight
         masks = {name: tf.cast(target >= 0, tf.float32) for name, target in targets.items()}
-        counts = tf.stack([tf.reduce_sum(mask) for mask in masks.values()])
-        if tf.distribute.has_strategy() and (replica := tf.distribute.get_replica_context()):
-            counts = replica.all_reduce("SUM", counts)
+        counts = sum_over_replicas(tf.stack([tf.reduce_sum(mask) for mask in masks.values()]))
         losses = {}
         for (name, target), count in zip(targets.items(), tf.unstack(counts), strict=True):
             size = int(logits[name].shape[1])
@@ -224,6 +223,14 @@ class Model(BaseModel):
             return [own]
         sizes = {**self.num_classes_dict, **({ROUTER: self.routes} if self.routes else {})}
         return [own, dict(zip(sizes, tf.split(prediction[NGRAMS], list(sizes.values()), axis=1), strict=True))]
+
+
+def sum_over_replicas(value: Tensor) -> Tensor:
+    """The value itself outside a distributed step. `all_reduce` would do, but fails on slim's variables."""
+    replica = tf.distribute.get_replica_context()
+    if replica is None or not tf.distribute.has_strategy():
+        return value
+    return replica.merge_call(lambda strategy, each: strategy.extended.reduce_to("SUM", each, each), args=(value,))
 
 
 def _shared_scope(name: str) -> Any:

@@ -141,9 +141,9 @@ def path_from(folder: Path, target: Path) -> str:
 
 def assign(session: Any, variables: dict[str, Any], values: dict[str, np.ndarray]) -> None:
     """Sets variables through their initialisers, which adds nothing to the graph."""
-    for name, variable in variables.items():
-        for copy in tf.distribute.get_strategy().experimental_local_results(variable):
-            session.run(copy.initializer, {copy.initializer.inputs[1]: values[name]})
+    copies_of = tf.distribute.get_strategy().experimental_local_results
+    setters = {copy.initializer: values[name] for name, variable in variables.items() for copy in copies_of(variable)}
+    session.run(list(setters), {setter.inputs[1]: value for setter, value in setters.items()})
 
 
 def variables_by_name() -> dict[str, Any]:

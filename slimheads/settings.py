@@ -41,7 +41,8 @@ class Budget:
     epochs: int
     min_steps: int = 300
     max_examples: int = 10**9  # For images, at 28x28; fewer of larger ones.
-    extension: float = 1  # Multiplies `max_examples` for a task that proves hard.
+    extension: float = 1  # Multiplies `max_examples` for a task that proves hard,
+    hard_below: float = 0  # which is one still below this accuracy after a fifth of its steps.
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import os
 import sys
 import tempfile
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -34,6 +35,9 @@ with muted():
     import tensorflow as tf2
     import tensorflow.compat.v1 as tf
     import tf_slim as slim
+
+# Raised for every slim layer, about a call that slim makes and its users cannot change.
+warnings.filterwarnings("ignore", "`layer.apply` is deprecated")
 
 Tensor = Any
 

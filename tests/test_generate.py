@@ -29,7 +29,7 @@ def test_the_files_are_what_the_library_draws_in_its_own_colours(tmp_path, monke
         monkeypatch.setattr(captcha.image, "secrets", source)
         expected = np.asarray(plain.generate_image(DEFAULT_ALPHABET[source.randbelow(34)]), int)
         assert np.array_equal(drawn, expected)
-        assert np.abs(Image.open(tmp_path / f"image{number}_{label}.jpg") - expected).mean() < 3
+        assert np.abs((Image.open(tmp_path / f"image{number}_{label}.jpg") - expected).mean(axis=(0, 1))).max() < 1
 
 
 def test_a_second_run_replaces_the_first_and_spares_other_files(tmp_path):

@@ -35,12 +35,19 @@ def distance(path, spec=SPEC, expected=EXPECTED):
         ("progressive.jpg", "RGB", {"quality": 100, "subsampling": 0, "progressive": True}, 3),
         ("cmyk.jpg", "CMYK", {"quality": 100}, 3),
         ("cmyk.tiff", "CMYK", {}, 0),
-        ("palette.png", "P", {}, 14),
     ],
 )
 def test_every_format_gives_the_clean_pixels(tmp_path, name, mode, options, allowed):
-    Image.fromarray(CLEAN).convert(mode, palette=Image.Palette.ADAPTIVE).save(tmp_path / name, **options)
+    Image.fromarray(CLEAN).convert(mode).save(tmp_path / name, **options)
     assert distance(tmp_path / name) <= allowed
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.gif", "a.bmp"])
+def test_a_palette_gives_its_colours(tmp_path, name):
+    palette, image = noise(2, (256, 3)), Image.fromarray(CLEAN[..., 0])
+    image.putpalette(palette.tobytes())
+    image.save(tmp_path / name)
+    assert distance(tmp_path / name, ImageSpec(32, 48, 3), palette[CLEAN[..., 0]]) == 0
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))

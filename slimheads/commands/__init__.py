@@ -56,8 +56,8 @@ def execute(command: str, arguments: Sequence[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (UserError, OSError) as error:
-        named = isinstance(error, OSError) and error.filename
-        print(f"error: {error.filename}: {error.strerror}." if named else f"error: {error}", file=sys.stderr)
+        message = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and error.filename else error
+        print(f"error: {message}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)

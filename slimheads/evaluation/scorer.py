@@ -128,7 +128,7 @@ def _add(scores: Scores, batch: Batch, probabilities: np.ndarray, writer: Any) -
 
     for place, (head, _) in enumerate(task.questions):
         truth, answer, confidence = truths[:, place], answers[:, place], confidences[:, place]
-        labelled = np.flatnonzero(truth != MISSING)
+        labelled = np.flatnonzero(truth != MISSING).tolist()
         scores.questions[place].add(truth[labelled], answer[labelled], confidence[labelled])
 
         def case(row: int, place: int = place, classes: tuple[str, ...] = head.classes) -> Case:

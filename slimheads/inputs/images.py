@@ -124,7 +124,7 @@ def _is_deep(image: Image.Image, file: io.BufferedReader) -> bool:
         return file.read(1) == b"\x10"
     if image.format == "TIFF":
         return bool(8 < np.max(image.getexif().get(_BITS_PER_SAMPLE, 8)) <= 16)
-    return image.format == "PPM" and image.mode == "I"
+    return image.format == "PPM" and (image.mode == "I" or image.tile[0].args == ("RGB", 65535))
 
 
 def _decode_deep(image: Image.Image, content: bytes) -> np.ndarray:

@@ -39,8 +39,10 @@ def _resnet(depth: int, epochs: int) -> Network:
 
 
 NETWORKS = {
-    "compact": Network(compact.preprocess, compact.compact, _TUNED, Budget(60, 400, 480_000, 4), adapts_batch=True),
-    "wide": Network(compact.preprocess, compact.wide, _TUNED, Budget(60, 400, 720_000, 2), adapts_batch=True),
+    "compact": Network(
+        compact.preprocess, compact.compact, _TUNED, Budget(60, 400, 480_000, 3, 0.9), adapts_batch=True
+    ),
+    "wide": Network(compact.preprocess, compact.wide, _TUNED, Budget(60, 400, 650_000, 1.7, 0.93), adapts_batch=True),
     "vgg6": Network(classic.centre, classic.vgg6, Recipe("momentum", 0.01, 64, "constant"), Budget(30, 500, 337_000)),
     "lenet": Network(classic.to_unit, classic.lenet, Recipe("adam", 1e-4, 50, "constant"), Budget(30, 1000, 500_000)),
     "shallow": Network(classic.to_unit, classic.shallow, Recipe("adam", 1e-3, 100, "step"), Budget(8, 400, 800_000)),

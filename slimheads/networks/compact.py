@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from slimheads.networks.layers import conv_bn, flatten, global_pool, spread
+from slimheads.networks.layers import conv_bn, flatten, global_pool
 from slimheads.tf import Tensor, slim, tf
 
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32).reshape(1, 1, 3, 1)
 _NOISE_FLOOR = (3 / 128) ** 2  # Keeps a nearly flat picture from being stretched into noise.
 
 
@@ -16,10 +15,11 @@ def preprocess(images: Tensor) -> Tensor:
     """
     _, height, width, channels = images.shape.as_list()
     centred = tf.cast(images, tf.float32) * (1 / 128) - 1
-    grey = flatten(tf.nn.conv2d(centred, _LUMA, 1, "VALID") if channels == 3 else centred)
+    grey = flatten(tf.reduce_mean(centred, axis=3, keepdims=True) if channels > 1 else centred)
     average = np.full((height * width, 1), 1 / (height * width), np.float32)
-    grey += spread(tf.matmul(grey, -average), height * width)
-    grey *= spread(tf.pow(tf.matmul(grey * grey, average) + _NOISE_FLOOR, -0.5), height * width)
+    spread = np.ones_like(average.T)  # As a matrix product, since older OpenCV cannot broadcast.
+    grey += tf.matmul(tf.matmul(grey, -average), spread)
+    grey *= tf.matmul(tf.pow(tf.matmul(grey * grey, average) + _NOISE_FLOOR, -0.5), spread)
     return tf.concat([centred, tf.reshape(grey, [-1, height, width, 1])], axis=3)
 
 

@@ -68,11 +68,6 @@ def dropout(net: Tensor, keep: float, is_training: bool) -> Tensor:
     return tf.nn.dropout(net, rate=1 - keep) if is_training else net
 
 
-def spread(column: Tensor, width: int) -> Tensor:
-    """`[N, 1]` -> `[N, width]` as a matrix product, since older OpenCV cannot broadcast."""
-    return tf.matmul(column, np.ones((1, width), np.float32))
-
-
 def _enclosing_scope(tensor: Tensor) -> str:
     return tensor.op.name.rpartition("/")[0] + "/"
 

@@ -42,19 +42,20 @@ def split(
     """
     parts = np.array([PARTS.index(example.part) for example in examples])
     pool = np.flatnonzero(parts == TRAIN)
-    real = sum(not examples[index].synthetic for index in pool)
+    pooled = [example for example in examples if example.part == "train"]
+    real = sum(not example.synthetic for example in pooled)
     default = min(DEFAULT_FRACTION, MOST_HELD_OUT / max(real, 1))
     validation, test = (
         0 if (parts == part).any() else default if fraction is None else fraction
         for part, fraction in ((VALIDATION, options.validation_fraction), (TEST, options.test_fraction))
     )
     # The held-out ranges lie at the two ends and only shrink as data is added, so what trained stays in training.
-    lots = np.array([_lot(examples[index].group or int(digests[index]), options.seed) for index in pool])
+    lots = np.array([_lot(one.group or int(key), options.seed) for one, key in zip(pooled, digests[pool], strict=True)])
     drawn = np.where(lots < test, TEST, np.where(lots >= 1 - validation, VALIDATION, TRAIN))
-    drawn[[examples[index].synthetic for index in pool]] = TRAIN
+    drawn[[example.synthetic for example in pooled]] = TRAIN
     drawn[np.isin(digests[pool], list(pinned))] = TRAIN
 
-    families = _families([examples[index].group for index in pool], digests[pool])
+    families = _families([example.group for example in pooled], digests[pool])
     family_part = np.full(len(pool), TEST)
     np.minimum.at(family_part, families, drawn)
     rescued = []
@@ -103,7 +104,7 @@ def _leave_out_copies(examples: Sequence[Example], digests: np.ndarray, parts: n
             if found.any():
                 counts.append(f"{found.sum():,} of {PARTS[earlier]}")
         if counts:
-            names = [examples[index].name for index in np.flatnonzero(copies)]
+            names = [examples[index].name for index in np.flatnonzero(copies).tolist()]
             watcher.note(
                 f"{len(names):,} of the {held_out.sum():,} {PARTS[part]} examples are copies ({', '.join(counts)}) "
                 f"and are left out of that part: {some(names, 3)}."

@@ -114,9 +114,10 @@ def _csv_rows(path: Path, lines: list[str], known: set[str]) -> list[Row]:
     try:
         return _tidy(parse(delimiter, csv.QUOTE_MINIMAL))
     except UserError:
-        if delimiter != "\t":
-            raise
-        return _tidy(parse(delimiter, csv.QUOTE_NONE))  # Scripts write TSV without quoting.
+        if delimiter == "\t":
+            return _tidy(parse(delimiter, csv.QUOTE_NONE))  # Scripts write TSV without quoting.
+        lines = [re.sub(f'" +(?=[{delimiter}]|$)', '"', line) for line in lines]  # Spaces after a closing quote.
+        return _tidy(parse(delimiter, csv.QUOTE_MINIMAL))
 
 
 def _json_rows(path: Path, lines: list[str]) -> list[Row]:

@@ -51,7 +51,7 @@ def draw_junk(kinds: list[str], like: np.ndarray, count: int, rng: np.random.Gen
 
 def _blank(paper: np.ndarray, ink: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     if rng.random() < 0.3:
-        return np.full(paper.shape, rng.choice([0, 128, 255, rng.integers(256)]))
+        return np.full(paper.shape, rng.choice([0, 128, 255, int(rng.integers(256))]))
     shading = cv2.resize(rng.normal(0, rng.choice([0, 3, 12]), (2, 2)), paper.shape[1::-1])
     return paper + shading[..., None] + rng.normal(0, rng.choice([0, 1, 4]), paper.shape)
 

@@ -1,9 +1,9 @@
 """Drawing one line of print as a camera would see it, with the place of every character."""
 
-import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import cast
 
 import cv2
 import numpy as np
@@ -27,7 +27,7 @@ class DrawnLine:
 
 def draw_line(text: str, fonts: Sequence[str], rng: np.random.Generator, smears: float = 0.04) -> DrawnLine:
     """`fonts` are files; the empty name stands for Pillow's own font. A space leaves a gap."""
-    font = fonts[rng.integers(len(fonts))]
+    font = str(rng.choice(fonts))
     kind = rng.choice(["font", "dots", "strokes"], p=[0.42, 0.46, 0.12])
     pen = _font_pen(font, rng) if kind == "font" else _grid_pen(font, kind == "strokes", rng)
     gap = rng.choice([-0.03, 0.04, 0.1, 0.16, 0.24, 0.35]) * TALL
@@ -53,9 +53,9 @@ def draw_line(text: str, fonts: Sequence[str], rng: np.random.Generator, smears:
 def photograph(ink: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Ink from 0 to 255 -> a grey picture, with uneven ink and light, streaks, blur and noise."""
 
-    def blotches(rows: int, columns: int) -> np.ndarray:
+    def blotches(*grid: int | np.integer) -> np.ndarray:
         return cv2.resize(
-            rng.normal(0, 1, (rows, columns)).astype(np.float32), ink.shape[::-1], interpolation=cv2.INTER_CUBIC
+            rng.normal(0, 1, np.array(grid)).astype(np.float32), ink.shape[::-1], interpolation=cv2.INTER_CUBIC
         )
 
     across = ink.shape[1] // TALL + 2
@@ -85,16 +85,12 @@ def clutter(rng: np.random.Generator) -> DrawnLine:
 @cache
 def _glyph(font: str, character: str) -> np.ndarray:
     def opened(size: float) -> ImageFont.FreeTypeFont:
-        return ImageFont.truetype(font or io.BytesIO(_pillows_font()), size)
+        return ImageFont.truetype(font, size) if font else cast(ImageFont.FreeTypeFont, ImageFont.load_default(size))
 
     capital = -opened(100).getbbox("H" if character < "\u2e80" else character, anchor="ls")[1]
     picture = Image.new("L", (3 * TALL, _ROWS))
     ImageDraw.Draw(picture).text((TALL, _TOP + TALL), character, 255, opened(100 * TALL / capital), anchor="ls")
     return np.asarray(picture)
-
-
-def _pillows_font() -> bytes:
-    return ImageFont.load_default(10).font_bytes
 
 
 def _trimmed(glyph: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from slimheads.model import ROUTER, Model
+from slimheads.model import ROUTER, Model, sum_over_replicas
 from slimheads.runs import Run, assign, variables_by_name
 from slimheads.scoring import Tally
 from slimheads.task import ImageSpec
@@ -57,7 +57,8 @@ class TrainingGraph:
             slots = {variable.name for variable in optimizers.variables()}
             self.model_names = [name for name, variable in self.variables.items() if variable.name not in slots]
             self.weight_names = [v.name.removesuffix(":0") for v in tf.trainable_variables() if v.shape.rank > 1]
-            self.saver = tf.train.Saver(self.variables, max_to_keep=None)
+            first_copies = {name: local(variable)[0] for name, variable in self.variables.items()}
+            self.saver = tf.train.Saver(first_copies, max_to_keep=None)
             self._initialise = tf.global_variables_initializer()
             with tf.name_scope("checks"):
                 self._finite = tf.reduce_all([tf.reduce_all(tf.is_finite(v)) for v in self.variables.values()])
@@ -99,7 +100,7 @@ class TrainingGraph:
         measures = self._measures(model, inputs, labels)
         loss = model.loss(measures.pop("prediction"), labels, **self._loss_weights)
         # Shared in the same step, so that all workers see a NaN or a stop request together.
-        return optimizers.minimise(loss), replica.all_reduce("SUM", tf.stack([loss, self._stop])), measures
+        return optimizers.minimise(loss), sum_over_replicas(tf.stack([loss, self._stop])), measures
 
     def _measures(self, model: Model, inputs: Tensor, labels: Tensor) -> dict[str, Any]:
         features = tf.cast(inputs, tf.float32) if self.caches else model.frozen_features(model.preprocess(inputs))

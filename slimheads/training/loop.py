@@ -9,6 +9,7 @@ import numpy as np
 
 from slimheads import files
 from slimheads.errors import UserError
+from slimheads.networks import network_named
 from slimheads.records import DataSet
 from slimheads.runs import Progress, Run
 from slimheads.tf import tf
@@ -21,7 +22,6 @@ from slimheads.training.plan import VALIDATIONS, TrainOptions, learning_rate, lo
 from slimheads.training.summaries import Summaries
 from slimheads.watcher import SILENT, Watcher
 
-_PROBE, _HARD = 0.2, 0.91  # Still below this accuracy after this share of its steps, a run is extended.
 _SCALARS = 100  # Points on each training curve.
 
 
@@ -90,7 +90,7 @@ class _Loop:
                 batch = next(batches)
                 rate = learning_rate(recipe, step, self.num_steps, steps_per_epoch)
                 # A longer run forgets its early steps without as much help.
-                decay = recipe.weight_decay * min(1, math.sqrt(1400 / self.num_steps))
+                decay = recipe.weight_decay * float(np.clip(math.sqrt(1400 / self.num_steps), 0.5, 1))
                 step += 1
                 watch = step % math.ceil(self.num_steps / _SCALARS) == 0
                 loss, stopped, scores = self.graph.step(batch, rate, decay, bool(signals), watch)
@@ -116,7 +116,7 @@ class _Loop:
     @property
     def _probe_step(self) -> int | None:
         recipe = self.plan.recipe
-        return 2 * math.ceil(_PROBE * recipe.num_steps / 2) if recipe.extended_steps > recipe.num_steps else None
+        return 2 * math.ceil(recipe.num_steps / VALIDATIONS) if recipe.extended_steps > recipe.num_steps else None
 
     def _is_due(self, step: int, every: int | None) -> bool:
         return step >= self.num_steps or step % (every or math.ceil(self.num_steps / VALIDATIONS)) == 0
@@ -143,7 +143,8 @@ class _Loop:
                 progress = replace(progress, best_step=step, best_accuracy=accuracy, validations_below_best=0)
             else:
                 progress = replace(progress, validations_below_best=progress.validations_below_best + 1)
-            if step == self._probe_step and (progress.best_accuracy or 0) < _HARD:
+            hard_below = network_named(self.plan.architecture.network).budget.hard_below
+            if step == self._probe_step and (progress.best_accuracy or 0) < hard_below:
                 progress = replace(progress, extended=True)
                 self.watcher.note(
                     f"A hard task ({accuracy:.1%} so far): going on to {self.plan.recipe.extended_steps:,} steps."

@@ -57,7 +57,7 @@ def _from_earlier_run(run: Run, path: Path, fresh: Values, watcher: Watcher) -> 
     if unfit := [
         name
         for name, value in fresh.items()
-        if name.startswith(f"{network}/") and name != textcnn.EMBEDDING and np.shape(old.get(name)) != value.shape
+        if name.startswith(f"{network}/") and name != textcnn.EMBEDDING and np.shape(old.get(name, ())) != value.shape
     ]:
         raise UserError(f"{path} was built for another input size, channel count or layer width ({unfit[0]} differs).")
     values = {name: old[name] for name in fresh if name.startswith(f"{network}/")}
