@@ -158,7 +158,6 @@ class Model(BaseModel):
                 for name, value in self.losses(path, labels, class_weights, label_smoothing).items()
             ]
             if decay := self.network.takes_text and self.architecture.text.l2_reg_lambda:
-                decay /= tf.distribute.get_strategy().num_replicas_in_sync
                 terms += [decay * tf.nn.l2_loss(variable) for variable in tf.trainable_variables("heads/")]
             return tf.add_n(terms, name="total")
 
@@ -182,14 +181,12 @@ class Model(BaseModel):
                 route = tf.where_v2(target >= 0, place, route)
                 route_weight = tf.where_v2(target >= 0, weights.get(head, 1.0), route_weight)
             targets[ROUTER], weights[ROUTER] = route, route_weight
-        masks = {name: tf.cast(target >= 0, tf.float32) for name, target in targets.items()}
-        counts = sum_over_replicas(tf.stack([tf.reduce_sum(mask) for mask in masks.values()]))
         losses = {}
-        for (name, target), count in zip(targets.items(), tf.unstack(counts), strict=True):
-            size = int(logits[name].shape[1])
+        for name, target in targets.items():
+            mask, size = tf.cast(target >= 0, tf.float32), int(logits[name].shape[1])
             wanted = tf.one_hot(target, size, 1 - label_smoothing + label_smoothing / size, label_smoothing / size)
             each = -tf.reduce_sum(wanted * tf.nn.log_softmax(logits[name]), axis=1)
-            losses[name] = tf.reduce_sum(each * masks[name] * weights.get(name, 1.0)) / tf.maximum(count, 1)
+            losses[name] = tf.reduce_sum(each * mask * weights.get(name, 1.0)) / tf.maximum(tf.reduce_sum(mask), 1)
         return losses
 
     def accuracy(self, outputs: Tensors, labels: Tensor) -> Tensor:
@@ -223,14 +220,6 @@ class Model(BaseModel):
             return [own]
         sizes = {**self.num_classes_dict, **({ROUTER: self.routes} if self.routes else {})}
         return [own, dict(zip(sizes, tf.split(prediction[NGRAMS], list(sizes.values()), axis=1), strict=True))]
-
-
-def sum_over_replicas(value: Tensor) -> Tensor:
-    """The value itself outside a distributed step. `all_reduce` would do, but fails on slim's variables."""
-    replica = tf.distribute.get_replica_context()
-    if replica is None or not tf.distribute.has_strategy():
-        return value
-    return replica.merge_call(lambda strategy, each: strategy.extended.reduce_to("SUM", each, each), args=(value,))
 
 
 def _shared_scope(name: str) -> Any:

@@ -36,6 +36,9 @@ class Progress:
     def step(self) -> int:
         return self.steps[-1] if self.steps else 0
 
+    def budget(self, recipe: Recipe) -> int:
+        return recipe.extended_steps if self.extended else recipe.num_steps
+
 
 @dataclass(frozen=True)
 class Run:
@@ -141,8 +144,7 @@ def path_from(folder: Path, target: Path) -> str:
 
 def assign(session: Any, variables: dict[str, Any], values: dict[str, np.ndarray]) -> None:
     """Sets variables through their initialisers, which adds nothing to the graph."""
-    copies_of = tf.distribute.get_strategy().experimental_local_results
-    setters = {copy.initializer: values[name] for name, variable in variables.items() for copy in copies_of(variable)}
+    setters = {variable.initializer: values[name] for name, variable in variables.items()}
     session.run(list(setters), {setter.inputs[1]: value for setter, value in setters.items()})
 
 

@@ -9,6 +9,7 @@ class TextSettings:
     filter_sizes: tuple[int, ...] = (1, 2, 3)
     num_filters: int = 128
     dropout_keep_prob: float = 0.5
+    token_dropout: float = 0.3
     l2_reg_lambda: float = 0.0
     ngrams: bool = True
     vocabulary_size: int = 0  # This and the buckets follow from the data.

@@ -90,6 +90,14 @@ def test_class_numbers_come_from_all_parts_and_litter_is_passed_over(folder, pac
     assert contents(result.data, "test") == {"4.png": ("a",), "5.png": ("c",)}
 
 
+def test_a_class_called_train_is_no_part_and_a_stray_folder_beside_parts_is_no_class(folder, packed, refusal):
+    fill(folder, "train/1.png", "car/2.png", "test/a/3.png", "val/a/4.png")
+    assert f"{folder / 'car'} lies beside" in refusal()
+    for part in ("test", "val"):
+        shutil.rmtree(folder / part)
+    assert packed().data.task.classes == ("car", "train")
+
+
 def test_heads_must_take_each_class_exactly_once(folder, packed, refusal):
     fill(folder, "1/a.png", "10/b.png", "A/c.png")
     assert "'10'" in refusal("--heads", "digits=[0-9]", "letters=[A-Z]")

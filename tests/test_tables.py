@@ -132,3 +132,10 @@ def test_the_vocabulary_comes_from_training_and_copies_leave_the_test_part(tmp_p
     source = "--text_path", tmp_path / "train.txt", "--test_path", tmp_path / "test.txt"
     data = pack(tmp_path / "x.record", *source, "--keep_words").data
     assert set(data.task.input.vocabulary[2:]) == {"北京", "大学", "good", "day"} and data.count("test") == 1
+
+
+def test_a_header_without_a_text_column_is_not_taken_for_an_example(tmp_path):
+    (tmp_path / "t.tsv").write_text("sentence\tlabel\ngood\t1\nbad\t0\n")
+    flags = tmp_path / "x.record", "--text_path", tmp_path / "t.tsv"
+    assert "--text_column" in refused("generate_tfrecord", "--output_path", *flags)
+    assert texts_of(pack(*flags, "--text_column", "Sentence").data) == [("bad", "0"), ("good", "1")]

@@ -28,13 +28,18 @@ whole = bounded(int, 0, 2**31 - 1, "a whole number from 0")
 positive = bounded(float, 1e-30, math.inf, "a number above 0")
 non_negative = bounded(float, 0, math.inf, "a number from 0")
 share = bounded(float, 0, 1, "a number from 0 to 1")
-bit_depth = bounded(int, 8, 16, "a depth from 8 to 16")
 _side = bounded(int, 8, 1024, "a side from 8 to 1024")
 
 
 def image_size(text: str) -> tuple[int, int]:
     height, _, width = text.lower().replace(",", "x").partition("x")
     return _side(height), _side(width or height)
+
+
+def bit_depth(text: str) -> int:
+    if text not in ("8", "10", "12", "14", "16"):
+        raise argparse.ArgumentTypeError(f"expected 8, 10, 12, 14 or 16, got '{text}'")
+    return int(text)
 
 
 def pattern(text: str) -> str:

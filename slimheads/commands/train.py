@@ -22,6 +22,7 @@ def add_training_flags(parser: argparse.ArgumentParser) -> list[argparse.Action]
     images = parser.add_argument_group("augmentation", "The largest random change; 0 turns it off.").add_argument
     text = parser.add_argument_group("textcnn").add_argument
     keep = types.bounded(float, 0.01, 1, "a share from 0.01 to 1")
+    rate = types.bounded(float, 0, 0.9, "a share from 0 to 0.9")
     networks = "compact (default), wide, vgg6, lenet, shallow, resnet18, resnet50; for text, textcnn"
     return [
         model("--network", help=networks),
@@ -30,10 +31,11 @@ def add_training_flags(parser: argparse.ArgumentParser) -> list[argparse.Action]
         model("--weights", type=Path, help="a ResNet's model.safetensors, instead of downloading it"),
         budget("--num_steps", type=types.count, help="a budget that is run to its end"),
         budget("--epochs", type=types.positive, help="the same, in passes over the training part"),
-        recipe("--batch_size", type=types.count, help="the total across replicas"),
+        recipe("--batch_size", type=types.count),
         recipe("--learning_rate", type=types.positive, help="the schedule's peak"),
         recipe("--optimizer", choices=("muon", "adam", "momentum", "sgd")),
         recipe("--schedule", choices=("linear", "cosine", "step", "constant")),
+        recipe("--label_smoothing", type=rate),
         recipe("--patience", type=types.whole, help="stop after this many validations below the best; 0 for never"),
         recipe("--class_weights", nargs="+", type=types.named(types.non_negative), metavar="CLASS=WEIGHT"),
         recipe("--balance_classes", action="store_true", help="weight each class by its rarity"),
@@ -42,7 +44,7 @@ def add_training_flags(parser: argparse.ArgumentParser) -> list[argparse.Action]
         recipe("--checkpoint_every", type=types.count, metavar="STEPS", help="default: a tenth of the budget"),
         recipe("--num_checkpoints", type=types.count, help="latest ones kept, beside the best (default: 5)"),
         images("--shift", type=types.share, help="as a share of the side"),
-        images("--scale", type=types.bounded(float, 0, 0.9, "a share from 0 to 0.9"), help="as a share of the size"),
+        images("--scale", type=rate, help="as a share of the size"),
         images("--rotation", type=types.bounded(float, 0, 180, "0 to 180"), help="in degrees"),
         images("--contrast", type=types.share, help="as a share of the contrast"),
         images("--flip", action="store_true", default=None, help="mirror left to right; never for characters"),
@@ -50,6 +52,7 @@ def add_training_flags(parser: argparse.ArgumentParser) -> list[argparse.Action]
         text("--filter_sizes", type=types.listed(types.count), help=f"default: {TextSettings.filter_sizes}"),
         text("--num_filters", type=types.count, help=f"of each size (default: {TextSettings.num_filters})"),
         text("--dropout_keep_prob", type=keep, help=f"default: {TextSettings.dropout_keep_prob}"),
+        text("--token_dropout", type=rate, help=f"of tokens and their vectors (default: {TextSettings.token_dropout})"),
         text("--l2_reg_lambda", type=types.non_negative, help=f"on the heads (default: {TextSettings.l2_reg_lambda})"),
         text("--nongrams", dest="ngrams", action="store_false", default=None, help="leave out the n-gram path"),
         text("--embeddings", type=Path, help="start from vectors in word2vec text format"),

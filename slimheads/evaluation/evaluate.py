@@ -40,6 +40,8 @@ def evaluate(model: Path, options: EvaluateOptions, watcher: Watcher = SILENT) -
         data = DataSet.open(options.record_path) if options.record_path else _own_records(predictor)
         examples = sources.from_records(predictor.task, data, options.split or "test")
         warnings = _differences(predictor, data, examples)
+        if options.max_error and not data.count("validation"):
+            raise UserError(f"{data.path} has no validation part, so too few examples to promise --max_error.")
 
     with ExitStack() as stack:
         stage = options.report_dir and stack.enter_context(files.staging(options.report_dir, "report"))

@@ -12,7 +12,6 @@ from slimheads.tf import Tensor, slim, tf
 EMBEDDING, IDF = "textcnn/embedding", "ngrams/idf"
 # The network grows sure of itself faster than the n-gram path, so it gets the smaller say.
 NETWORK_SHARE = 0.4
-_TOKEN_DROPOUT = 0.3  # Also the only way that the unknown token is ever trained.
 _MULTIPLIER = 40_009  # Times the largest token id, it stays within int32.
 
 
@@ -23,14 +22,14 @@ def preprocess(token_ids: Tensor) -> Tensor:
 def textcnn(token_ids: Tensor, is_training: bool, settings: TextSettings) -> Tensor:
     """int32 `[N, length]` -> `[N, filters x sizes]`. Padding is masked out, so its amount changes nothing."""
     present = tf.cast(tf.minimum(token_ids, PAD + 1), tf.float32)[:, None, :, None]
-    if is_training:
+    if is_training:  # Also the only way that the unknown token is ever trained.
         token_ids = tf.where(
-            tf.random.uniform(tf.shape(token_ids)) < _TOKEN_DROPOUT, token_ids * 0 + UNKNOWN, token_ids
+            tf.random.uniform(tf.shape(token_ids)) < settings.token_dropout, token_ids * 0 + UNKNOWN, token_ids
         )
     shape = [settings.vocabulary_size, settings.embedding_dim]
     embedding = tf.get_variable("embedding", shape, initializer=tf.random_normal_initializer(stddev=0.05))
     net = tf.expand_dims(tf.gather(embedding, token_ids), 1) * present
-    net = dropout(net, (1 + settings.dropout_keep_prob) / 2, is_training)
+    net = dropout(net, 1 - settings.token_dropout, is_training)
     pooled = [
         tf.reduce_max(slim.conv2d(net, settings.num_filters, [1, size], scope=f"conv{size}") * present, axis=[1, 2])
         for size in settings.filter_sizes

@@ -37,10 +37,14 @@ class Line:
 def search(grey: np.ndarray) -> Iterator[tuple[Iterator[Line], float]]:
     """Yields likely lines, best first, from ever finer copies of the frame, and the least height seen well in each."""
     scale = min(2.0, math.sqrt(_FIRST_AREA / grey.size))
+    halves = [grey]
+    while min(halves[-1].shape) >= 64:  # Exact halving is several times as fast as any other step.
+        rows, columns = (side // 2 for side in halves[-1].shape)
+        halves.append(cv2.resize(halves[-1][: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA))
     # Coarser copies join the dots of large dot-matrix print, but also print and what is near it, so they count less.
-    boxes = np.concatenate([_boxes(grey, scale / 4, trust=0.25), _boxes(grey, scale / 2, trust=0.4)])
+    boxes = np.concatenate([_boxes(halves, scale / 4, trust=0.25), _boxes(halves, scale / 2, trust=0.4)])
     while True:
-        finer = _boxes(grey, scale)
+        finer = _boxes(halves, scale)
         yield _fit_lines(np.concatenate([boxes, finer])), 1.7 * _SHORTEST / scale
         if scale >= 1 or grey.size * (2 * scale) ** 2 > _LAST_AREA:
             return
@@ -52,15 +56,16 @@ def levels(pixels: np.ndarray, *shares: float) -> list[int]:
     return np.searchsorted(np.bincount(pixels.ravel()).cumsum(), np.multiply(shares, pixels.size)).tolist()
 
 
-def _boxes(grey: np.ndarray, scale: float, trust: float = 1) -> np.ndarray:
+def _boxes(halves: list[np.ndarray], scale: float, trust: float = 1) -> np.ndarray:
     """Character-like blobs under many thresholds: rows of middle x, middle y, width, height, votes, is_dark."""
     found = [np.empty((0, 6), np.float32)]
-    if min(grey.shape) * scale < _SHORTEST + 2:
+    if min(halves[0].shape) * scale < _SHORTEST + 2:
         return found[0]
-    whole = int(1 / scale)  # Whole steps are several times as fast.
-    small = cv2.resize(grey, None, fx=1 / whole, fy=1 / whole, interpolation=cv2.INTER_AREA) if whole > 1 else grey
-    size = round(grey.shape[1] * scale), round(grey.shape[0] * scale)
-    small = cv2.GaussianBlur(cv2.resize(small, size, interpolation=cv2.INTER_AREA), (3, 3), 0.8)
+    level = int(np.clip(-math.log2(scale), 0, len(halves) - 1))
+    rest = scale * 2**level
+    small = cv2.GaussianBlur(
+        cv2.resize(halves[level], None, fx=rest, fy=rest, interpolation=cv2.INTER_AREA), (3, 3), 0.8
+    )
     low, high = levels(small[::2, ::2], 0.02, 0.98)
     # One level for the whole picture separates bold print best, but only in a tight crop, where the light is even.
     is_tight = _FIRST_AREA / 3 < small.size < 2 * _FIRST_AREA and high - low > 2 * _CONTRASTS[0]
@@ -68,9 +73,10 @@ def _boxes(grey: np.ndarray, scale: float, trust: float = 1) -> np.ndarray:
         local = cv2.morphologyEx(
             small, cv2.MORPH_BLACKHAT if is_dark else cv2.MORPH_TOPHAT, np.ones((15, 15), np.uint8)
         )
-        masks = [local > contrast for contrast in _CONTRASTS if contrast < local.max()]
+        strongest = local.max()
+        masks = [local > contrast for contrast in _CONTRASTS if contrast < strongest]
         if is_tight:
-            masks += [(small < level) == is_dark for level in np.linspace(low, high, 7)[1:-1].astype(np.uint8)]
+            masks += [(small < cut) == is_dark for cut in np.linspace(low, high, 7)[1:-1].astype(np.uint8)]
         rows = [row for mask in masks for row in _blobs(mask.view(np.uint8))]
         found.append(np.array([(*row, is_dark) for row in rows], np.float32).reshape(-1, 6))
     return np.concatenate(found) / np.array([scale] * 4 + [1 / trust, 1], np.float32)

@@ -116,6 +116,18 @@ class Reader:
         return Reading(text, "ok" if confidence >= self._min_confidence else "uncertain", confidence, characters)
 
     def candidate(self, grey: np.ndarray, line: Line) -> Candidate:
+        """Reads a line, and follows it for as long as its print runs on past what geometry found."""
+        one = self._read_once(grey, line)
+        for _ in range(8):
+            if not one.evidence or not one.strip.reaches_an_end([link.span for link in one.chain]):
+                break
+            longer = self._read_once(grey, one.line)
+            if longer.evidence < one.evidence + 0.3:
+                break
+            one = longer
+        return one
+
+    def _read_once(self, grey: np.ndarray, line: Line) -> Candidate:
         strip = cut_strip(grey, line)
         spans = cuts.propose(strip)
         crops = np.array([images.fit(strip.crop(span)[..., None], self._spec) for span in spans])

@@ -32,6 +32,10 @@ class Strip:
         window = self.pixels[max(0, round(middle - reach)) : round(middle + reach), max(0, left) : right]
         return cv2.resize(window, (CROP_SIZE, CROP_SIZE), interpolation=cv2.INTER_LINEAR)
 
+    def reaches_an_end(self, spans: list[Span]) -> bool:
+        """Whether another character, after a space, could lie past the strip's ends."""
+        return min(spans[0][0], self.pixels.shape[1] - spans[-1][1]) < (_BEYOND - 0.5) * HEIGHT
+
     def corners(self, span: Span) -> np.ndarray:
         """In the frame, clockwise from the top left."""
         (left, right), top, bottom = span, BAND.start, BAND.stop

@@ -20,9 +20,11 @@ def read_folder(folder: Path, label_pattern: str | None) -> Listing:
     if not names:
         raise UserError(f"{folder} holds no images. Point --images_path at your pictures, or run generate_train_data.")
     tops = {name.partition("/")[0] for name in names if "/" in name}
-    is_split = any(PART_NAMES.get(top.lower()) == "train" for top in tops) and len(tops - {NONE_CLASS}) <= 3
-    if strays := is_split and sorted(top for top in tops if top.lower() not in PART_NAMES):
-        raise UserError(f"{folder / strays[0]} lies beside a train folder but is no part. Move it into one.")
+    parts = {top for top in tops if top.lower() in PART_NAMES}
+    # One such folder with pictures straight inside may be a class: `train`, beside `car` and `ship`.
+    is_split = len(parts) > 1 or any(name.count("/") > 1 and name.partition("/")[0] in parts for name in names)
+    if strays := is_split and sorted(tops - parts):
+        raise UserError(f"{folder / strays[0]} lies beside the part folders. Move it into one, or away.")
     has_class_folders = any(name.count("/") > is_split and not _is_none(name, is_split) for name in names)
 
     listing = Listing([], origin=generated.read_description(folder) or {})

@@ -12,6 +12,7 @@ from slimheads.sources.examples import PART_NAMES, Example, Listing, SourceOptio
 from slimheads.sources.labelled_rows import clean_label, read_text_table
 from slimheads.sources.tables import key
 
+_LABEL_TITLES = ("label", "labels", "class", "category", "target", "标签", "类别")
 _TABLES = (".csv", ".xlsx", ".xlsm", ".xls", ".ods", ".jsonl", ".ndjson", ".json")
 
 
@@ -22,9 +23,14 @@ def read_texts(path: Path, options: SourceOptions) -> Listing:
         return read_text_table(path, options)
     examples = []
     for number, line in _lines(path, options):
-        text, tab, label = line.rpartition("\t") if line.rstrip().count("\t") == 0 else line.rstrip().rpartition("\t")
-        if not tab:
+        if "\t" not in line:
             raise UserError(f"{path}, line {number}: no tab. Write text<TAB>label, or a table with a 'text' column.")
+        # Trailing tabs are dropped, unless the only tab marks a missing label.
+        text, _, label = (line.rstrip() if "\t" in line.rstrip() else line).rpartition("\t")
+        if not examples and key(label) in _LABEL_TITLES:
+            raise UserError(
+                f"{path}, line {number}: this looks like a header. Name the texts' column with --text_column."
+            )
         examples.append(Example(f"{path}:{number}", text.strip(), (clean_label(label, options),)))
     return Listing(examples)
 

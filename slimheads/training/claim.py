@@ -41,7 +41,7 @@ def _check(run: Run) -> Progress:
         {**asdict(one.architecture), **asdict(one.architecture.text), "optimizer": one.recipe.optimizer, "text": None}
         for one in (earlier, run)
     )
-    if progress.finished and run.recipe.num_steps <= max(progress.step, earlier.recipe.num_steps):
+    if progress.budget(run.recipe) <= progress.step:
         # No step is left to take, so other settings would be ignored in silence.
         old, new = {**old, **asdict(earlier.recipe)}, {**new, **asdict(run.recipe)}
     for name, value in new.items():

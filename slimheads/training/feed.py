@@ -29,11 +29,10 @@ def junk_kinds(data: DataSet) -> list[str]:
 
 
 class Feed:
-    """One worker's batches. From memory, a batch depends on the seed and its step alone, so a resume repeats none."""
+    """From memory, a batch depends on the seed and its step alone, so a resume repeats none."""
 
-    def __init__(self, data: DataSet, recipe: Recipe, kinds: list[str], worker: int = 0, workers: int = 1) -> None:
-        self._data, self._recipe, self._worker, self._workers = data, recipe, worker, workers
-        self._size = recipe.batch_size // workers
+    def __init__(self, data: DataSet, recipe: Recipe, kinds: list[str]) -> None:
+        self._data, self._recipe, self._size = data, recipe, recipe.batch_size
         self._is_image = isinstance(data.task.input, ImageSpec)
         self._augmentation = recipe.augmentation
         self._training, self._validation = (self._load(part) for part in ("train", "validation"))
@@ -71,7 +70,7 @@ class Feed:
         """Endless batches. `strength_at` gives a step's augmentation strength."""
         plain = self._streamed(first_step) if self._training is None else self._drawn(self._training, first_step)
         for step, (inputs, labels) in enumerate(plain, first_step):
-            rng = np.random.default_rng([self._recipe.seed, 1, step, self._worker])
+            rng = np.random.default_rng([self._recipe.seed, 1, step])
             if self._junk is not None:
                 extra = self._junk[rng.integers(len(self._junk), size=math.ceil(_JUNK_SHARE * len(inputs)))]
                 inputs = np.concatenate([inputs, extra])
@@ -99,22 +98,20 @@ class Feed:
 
     def _drawn(self, arrays: Arrays, first_step: int) -> Iterator[Arrays]:
         inputs, labels = arrays
-        total = self._recipe.batch_size
-        first_epoch, skip = divmod(first_step * total, len(labels))
+        first_epoch, skip = divmod(first_step * self._size, len(labels))
         order = np.empty(0, int)
         for epoch in itertools.count(first_epoch):
             shuffled = np.random.default_rng([self._recipe.seed, 0, epoch]).permutation(len(labels))
             order, skip = np.concatenate([order, shuffled[skip:]]), 0
-            while len(order) >= total:
-                chosen, order = order[self._worker : total : self._workers], order[total:]
+            while len(order) >= self._size:
+                chosen, order = order[: self._size], order[self._size :]
                 yield inputs[chosen], labels[chosen]
 
     def _streamed(self, first_step: int) -> Iterator[Arrays]:
         """Each shard is a random sample of the set, so shuffling the shards and then each one mixes it fully."""
-        rng = np.random.default_rng([self._recipe.seed, 2, first_step, self._worker])
-        shards = np.arange(len(self._data.shards["train"]))
-        own = shards[self._worker :: self._workers] if len(shards) >= self._workers else shards
-        numbers = (number for _ in itertools.count() for number in rng.permutation(own))
+        rng = np.random.default_rng([self._recipe.seed, 2, first_step])
+        shards = len(self._data.shards["train"])
+        numbers = (number for _ in itertools.count() for number in rng.permutation(shards))
         with ThreadPoolExecutor(1) as loader:
             coming = loader.submit(self._data.shard, "train", next(numbers))
             while True:

@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from slimheads.model import ROUTER, Model, sum_over_replicas
+from slimheads.model import ROUTER, Model, Tensors
 from slimheads.runs import Run, assign, variables_by_name
 from slimheads.scoring import Tally
 from slimheads.task import ImageSpec
-from slimheads.tf import Tensor, tf
-from slimheads.training.cluster import Cluster
+from slimheads.tf import tf
 from slimheads.training.feed import Arrays, Feed
-from slimheads.training.optimizers import Optimizers
+from slimheads.training.optimizers import minimise
 
 
 @dataclass(frozen=True)
@@ -28,48 +27,38 @@ class Scores:
 class TrainingGraph:
     """Built in the default graph. If `feed` can cache the frozen stages' output, batches hold that instead."""
 
-    def __init__(self, run: Run, cluster: Cluster, feed: Feed, loss_weights: dict[str, Any]) -> None:
-        self._task, self._cluster, self._loss_weights = run.task, cluster, loss_weights
+    def __init__(self, run: Run, feed: Feed, loss_weights: dict[str, Any]) -> None:
+        self._task, self._loss_weights = run.task, loss_weights
         trained, checked = (Model.for_task(mode, run.task, run.architecture) for mode in (True, False))
-        strategy = cluster.strategy
-        with strategy.scope():
-            with tf.name_scope("inputs"):
-                is_image = isinstance(run.task.input, ImageSpec)
-                shape = [None, *run.task.input.shape] if is_image else [None, None]
-                self._raw = self._inputs = tf.placeholder(tf.uint8 if is_image else tf.int32, shape, "examples")
-                self._labels = tf.placeholder(tf.int32, [None, len(run.task.heads)], "labels")
-                self._rate = tf.placeholder(tf.float32, [], "learning_rate")
-                self._decay = tf.placeholder(tf.float32, [], "weight_decay")
-                self._stop = tf.placeholder(tf.float32, [], "stop")
-            self.caches = False
-            if trained.network.frozen:
-                self._features = checked.frozen_features(checked.preprocess(self._raw))
-                if feed.can_cache(self._features.shape[1:].num_elements()):
-                    self.caches, self._inputs = True, tf.placeholder(tf.float16, self._features.shape, "cached")
-            optimizers = Optimizers(trained, run.recipe, self._rate, self._decay)
-            updates, stops, watched = strategy.run(self._replica_step, (trained, optimizers))
-            local = strategy.experimental_local_results
-            self._step = [tf.group(local(updates)), local(stops)[0]]
-            self._watched = local(watched)[0]
-            with tf.name_scope("validation"):
-                self._validation = self._measures(checked, self._inputs, self._labels)
-            self.variables = variables_by_name()
-            slots = {variable.name for variable in optimizers.variables()}
-            self.model_names = [name for name, variable in self.variables.items() if variable.name not in slots]
-            self.weight_names = [v.name.removesuffix(":0") for v in tf.trainable_variables() if v.shape.rank > 1]
-            first_copies = {name: local(variable)[0] for name, variable in self.variables.items()}
-            self.saver = tf.train.Saver(first_copies, max_to_keep=None)
-            self._initialise = tf.global_variables_initializer()
-            with tf.name_scope("checks"):
-                self._finite = tf.reduce_all([tf.reduce_all(tf.is_finite(v)) for v in self.variables.values()])
-        self.session = cluster.session()
-
-    def initialise(self) -> None:
-        self.session.run(self._initialise)
+        with tf.name_scope("inputs"):
+            is_image = isinstance(run.task.input, ImageSpec)
+            shape = [None, *run.task.input.shape] if is_image else [None, None]
+            self._raw = self._inputs = tf.placeholder(tf.uint8 if is_image else tf.int32, shape, "examples")
+            self._labels = tf.placeholder(tf.int32, [None, len(run.task.heads)], "labels")
+            self._rate = tf.placeholder(tf.float32, [], "learning_rate")
+            self._decay = tf.placeholder(tf.float32, [], "weight_decay")
+        self.caches = False
+        if trained.network.frozen:
+            self._features = checked.frozen_features(checked.preprocess(self._raw))
+            if feed.can_cache(self._features.shape[1:].num_elements()):
+                self.caches, self._inputs = True, tf.placeholder(tf.float16, self._features.shape, "cached")
+        prediction = self._predict(trained)
+        self.model_names = list(variables_by_name())
+        self.weight_names = [v.op.name for v in tf.trainable_variables() if v.shape.rank > 1]
+        loss = trained.loss(prediction, self._labels, **loss_weights)
+        self._step = [minimise(loss, trained, run.recipe, self._rate, self._decay), loss]
+        self._watched = self._measures(trained, prediction)
+        with tf.name_scope("validation"):
+            self._validation = self._measures(checked, self._predict(checked))
+        self.variables = variables_by_name()
+        self.saver = tf.train.Saver(self.variables, max_to_keep=None)
+        with tf.name_scope("checks"):
+            self._finite = tf.reduce_all([tf.reduce_all(tf.is_finite(v)) for v in self.variables.values()])
+        self.session = tf.Session()
+        self.session.run(tf.global_variables_initializer())
 
     def load(self, values: dict[str, np.ndarray]) -> None:
-        with self._cluster.strategy.scope():
-            assign(self.session, {name: self.variables[name] for name in values}, values)
+        assign(self.session, {name: self.variables[name] for name in values}, values)
 
     def values(self, names: Iterable[str]) -> dict[str, np.ndarray]:
         return self.session.run({name: self.variables[name] for name in names})
@@ -80,36 +69,26 @@ class TrainingGraph:
     def frozen_features(self, images: np.ndarray) -> np.ndarray:
         return self.session.run(self._features, {self._raw: images})
 
-    def step(
-        self, batch: Arrays, rate: float, decay: float, stop: bool, watch: bool
-    ) -> tuple[float, bool, Scores | None]:
-        """One update. Returns the loss, whether any worker asked to stop, and the batch's scores if `watch`."""
-        feed = {self._inputs: batch[0], self._labels: batch[1], self._rate: rate, self._decay: decay, self._stop: stop}
-        _, (loss, stops), *watched = self.session.run(self._step + [self._watched] * watch, feed)
-        return float(loss), stops > 0, self._scores(watched) if watch else None
+    def step(self, batch: Arrays, rate: float, decay: float, watch: bool) -> tuple[float, Scores | None]:
+        """One update. Returns the loss, and the batch's scores if `watch`."""
+        feed = {self._inputs: batch[0], self._labels: batch[1], self._rate: rate, self._decay: decay}
+        _, loss, *watched = self.session.run(self._step + [self._watched] * watch, feed)
+        return float(loss), self._scores(watched) if watch else None
 
     def validate(self, batches: Iterable[Arrays]) -> Scores:
         feeds = ({self._inputs: inputs, self._labels: labels} for inputs, labels in batches)
         return self._scores(self.session.run(self._validation, feed) for feed in feeds)
 
-    def _replica_step(self, model: Model, optimizers: Optimizers) -> tuple[Any, Tensor, dict[str, Any]]:
-        replica, inputs, labels = tf.distribute.get_replica_context(), self._inputs, self._labels
-        if (local := self._cluster.replicas // self._cluster.workers) > 1:
-            first = replica.replica_id_in_sync_group % local
-            inputs, labels = inputs[first::local], labels[first::local]
-        measures = self._measures(model, inputs, labels)
-        loss = model.loss(measures.pop("prediction"), labels, **self._loss_weights)
-        # Shared in the same step, so that all workers see a NaN or a stop request together.
-        return optimizers.minimise(loss), sum_over_replicas(tf.stack([loss, self._stop])), measures
+    def _predict(self, model: Model) -> Tensors:
+        if self.caches:
+            return model.predict_from(tf.cast(self._inputs, tf.float32))
+        return model.predict(model.preprocess(self._inputs))
 
-    def _measures(self, model: Model, inputs: Tensor, labels: Tensor) -> dict[str, Any]:
-        features = tf.cast(inputs, tf.float32) if self.caches else model.frozen_features(model.preprocess(inputs))
-        prediction = model.predict_from(features)
+    def _measures(self, model: Model, prediction: Tensors) -> dict[str, Any]:
         with tf.name_scope("measures"):
             return {
-                "prediction": prediction,
-                "labels": tf.identity(labels),
-                "losses": model.losses(model.logits(prediction), labels),
+                "labels": tf.identity(self._labels),
+                "losses": model.losses(model.logits(prediction), self._labels),
                 "probabilities": model.probabilities(model.postprocess(prediction)),
             }
 

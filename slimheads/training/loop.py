@@ -15,7 +15,6 @@ from slimheads.runs import Progress, Run
 from slimheads.tf import tf
 from slimheads.training import start
 from slimheads.training.claim import claim
-from slimheads.training.cluster import find_cluster
 from slimheads.training.feed import Feed, junk_kinds
 from slimheads.training.graph import TrainingGraph
 from slimheads.training.plan import VALIDATIONS, TrainOptions, learning_rate, loss_weights, plan_run
@@ -40,15 +39,13 @@ def train(records: Path, logdir: Path, options: TrainOptions, watcher: Watcher =
     run = plan_run(data, logdir, options, teaches_junk=bool(kinds))
     with tf.Graph().as_default(), ExitStack() as stack:
         tf.set_random_seed(run.recipe.seed)
-        cluster = find_cluster()
         progress = stack.enter_context(claim(run))
         if progress.finished and Run.open(logdir).recipe == run.recipe:
             watcher.note(f"{logdir} is already trained. To go on, raise --num_steps; to start anew, change --logdir.")
             return Outcome(run, progress)
-        feed = Feed(data, run.recipe, kinds, cluster.worker, cluster.workers)
-        graph = TrainingGraph(run, cluster, feed, loss_weights(run, data))
+        feed = Feed(data, run.recipe, kinds)
+        graph = TrainingGraph(run, feed, loss_weights(run, data))
         stack.enter_context(closing(graph.session))
-        graph.initialise()
         if progress.steps:
             graph.load(run.values(progress.step))
             watcher.note(f"Resuming from step {progress.step:,}.")
@@ -74,7 +71,7 @@ class _Loop:
 
     @property
     def num_steps(self) -> int:
-        return self.plan.recipe.extended_steps if self.progress.extended else self.plan.recipe.num_steps
+        return self.progress.budget(self.plan.recipe)
 
     def run(self) -> Outcome:
         recipe, step, detail = self.plan.recipe, self.progress.step, ""
@@ -93,7 +90,8 @@ class _Loop:
                 decay = recipe.weight_decay * float(np.clip(math.sqrt(1400 / self.num_steps), 0.5, 1))
                 step += 1
                 watch = step % math.ceil(self.num_steps / _SCALARS) == 0
-                loss, stopped, scores = self.graph.step(batch, rate, decay, bool(signals), watch)
+                loss, scores = self.graph.step(batch, rate, decay, watch)
+                stopped = bool(signals)
                 if not math.isfinite(loss):
                     raise self._diverged(step)
                 if scores:
