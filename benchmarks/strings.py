@@ -11,6 +11,7 @@ import common
 
 from slimheads import Reader
 
+MODEL = "run/inference_graph_pb/model.onnx"
 INKJET = "LOTTO:L21X45\nSCAD.:10-2023"
 INKJET_PATTERN = r"[A-Z]+:[A-Z]\d{2}[A-Z]\d{2}", r"[A-Z]+\.:\d{2}-\d{4}"
 
@@ -19,23 +20,23 @@ def plain(text: str) -> str:
     return "".join(filter(str.isalnum, text.upper())).replace("O", "0")
 
 
-def model_from(work: Path, *source: object) -> Path:
+def train_from(work: Path, *source: object) -> None:
     common.command("generate_tfrecord", *source, "--output_path", work / "train.record")
     common.train(work / "train.record", work / "run")
-    return common.export(work / "run") / "model.onnx"
+    common.export(work / "run")
 
 
-def plates(data: Path, work: Path, peers_python: Path) -> None:
-    folder = common.unpacked(data / "us_plates.zip", work)
+def train_for_plates(folder: Path, work: Path) -> None:
     frames = "--frames_path", folder / "images", "--labels_path", folder / "train.csv"
     common.command("generate_train_data", *frames, "--output_dir", work / "plates/cut")
     alphabet = json.loads((work / "plates/cut/alphabet.json").read_text("utf-8"))["origin"]["alphabet"]
     drawing = "--style", "print", "--alphabet", alphabet, "--num_images", 20_000
     common.command("generate_train_data", *drawing, "--output_dir", work / "plates/drawn")
-    reader = Reader(
-        model_from(work / "plates", "--images_path", work / "plates/cut", "--synthetic_path", work / "plates/drawn")
-    )
+    train_from(work / "plates", "--images_path", work / "plates/cut", "--synthetic_path", work / "plates/drawn")
 
+
+def plates(folder: Path, work: Path, peers_python: Path) -> None:
+    reader = Reader(work / "plates" / MODEL)
     truths = {row["file"]: plain(row["text"]) for row in csv.DictReader((folder / "test.csv").open(encoding="utf-8"))}
     paths = [folder / "images" / name for name in truths]
     started = time.perf_counter()
@@ -56,9 +57,13 @@ def plates(data: Path, work: Path, peers_python: Path) -> None:
     common.print_table(("Reader", "Wholly right", "Wrong among ok", "A plate", "Relative time"), rows)
 
 
-def inkjet(data: Path, work: Path) -> None:
+def train_on_drawn_print(work: Path) -> None:
     common.command("generate_train_data", "--style", "print", "--output_dir", work / "print/drawn")
-    reader = Reader(model_from(work / "print", "--images_path", work / "print/drawn"), pattern=INKJET_PATTERN)
+    train_from(work / "print", "--images_path", work / "print/drawn")
+
+
+def inkjet(data: Path, work: Path) -> None:
+    reader = Reader(work / "print" / MODEL, pattern=INKJET_PATTERN)
     rows = []
     for name in ("frame.png", "crop.jpg"):
         timings = []
@@ -73,11 +78,17 @@ def inkjet(data: Path, work: Path) -> None:
 
 def main() -> None:
     parser = common.parser(__doc__, needs_data=True)
-    parser.add_argument("--cases", nargs="+", choices=("plates", "inkjet"), default=("plates", "inkjet"))
+    cases = "train-plates", "plates", "train-print", "inkjet"
+    parser.add_argument("--cases", nargs="+", choices=cases, default=cases)
     parser.add_argument("--peers_python", type=Path, default=sys.executable, help="a Python that has rapidocr")
     flags = parser.parse_args()
+    folder = common.unpacked(flags.data / "us_plates.zip", flags.work_dir)
+    if "train-plates" in flags.cases:
+        train_for_plates(folder, flags.work_dir)
     if "plates" in flags.cases:
-        plates(flags.data, flags.work_dir, flags.peers_python)
+        plates(folder, flags.work_dir, flags.peers_python)
+    if "train-print" in flags.cases:
+        train_on_drawn_print(flags.work_dir)
     if "inkjet" in flags.cases:
         inkjet(flags.data, flags.work_dir)
 

@@ -1,6 +1,7 @@
 """Each exported file in its own runtime, which is imported only when such a file is opened."""
 
 import threading
+import warnings
 import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -69,7 +70,7 @@ def _tflite(path: Path) -> Runtime:
 
     with zipfile.ZipFile(path) as attached:
         description = Description.parse(attached.read(FILE_NAME), path)
-    with muted():
+    with muted(), warnings.catch_warnings(action="ignore"):  # It announces a removal that our pinned version lacks.
         interpreter = tf.lite.Interpreter(model_content=path.read_bytes(), num_threads=cores())
         interpreter.allocate_tensors()
     runner, lock = interpreter.get_signature_runner(), threading.Lock()

@@ -25,7 +25,10 @@ def snapshot(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize("network", NETWORKS)
+# The ResNets are slow to export, so they run beside the other runtimes, which need those exports anyway.
+@pytest.mark.parametrize(
+    "network", [pytest.param(name, marks=[pytest.mark.runtimes] * name.startswith("resnet")) for name in NETWORKS]
+)
 def test_every_file_gives_the_checkpoints_outputs(exported, network):
     folder = exported(network)
     sample = sample_of(folder)

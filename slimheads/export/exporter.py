@@ -69,14 +69,13 @@ def export(
     expected = reference.run(reference.outputs, examples.inputs)
 
     chosen = [one for name, one in FORMATS.items() if name in formats or (quantize and name == "onnx")] + [CHECKPOINT]
+    layouts = {one.planar for one in chosen}
+    graphs = {planar: InferenceGraph.build(run, values, description, folded=True, planar=planar) for planar in layouts}
     checked, accuracies = [], {}
     with files.staging(folder, "export") as stage, watcher.progress("Exporting", len(chosen)) as advance:
         for one in chosen:
             with tf_writing(folder / one.file_name):
-                one.write(
-                    InferenceGraph.build(run, values, description, folded=True, planar=one.planar),
-                    stage / one.file_name,
-                )
+                one.write(graphs[one.planar], stage / one.file_name)
             checked.append(_check(stage / one.file_name, examples.inputs, expected))
             if not checked[-1].difference <= TOLERANCE:
                 raise UserError(

@@ -20,7 +20,7 @@ class Format:
 
 
 def _write_pb(graph: InferenceGraph, path: Path) -> None:
-    path.write_bytes(graph.frozen().SerializeToString(deterministic=True))
+    path.write_bytes(graph.frozen.SerializeToString(deterministic=True))
 
 
 def _write_checkpoint(graph: InferenceGraph, path: Path) -> None:
@@ -32,7 +32,7 @@ def _write_checkpoint(graph: InferenceGraph, path: Path) -> None:
 def _write_saved_model(graph: InferenceGraph, path: Path) -> None:
     # Built on the frozen graph, which needs no variables folder and no saver.
     with tf.Graph().as_default(), tf.Session() as session:
-        tf.import_graph_def(graph.frozen(), name="")
+        tf.import_graph_def(graph.frozen, name="")
         signature = tf.saved_model.predict_signature_def({graph.description.input_name: graph.input}, graph.outputs)
         builder = tf.saved_model.Builder(str(path))
         builder.add_meta_graph_and_variables(

@@ -1,6 +1,7 @@
 """Inference graphs: the checkpoint's own, as the reference, and the folded one that is exported."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,7 @@ class InferenceGraph:
         results = [self.session.run(tensors, {self.input: inputs[at : at + 64]}) for at in range(0, len(inputs), 64)]
         return {name: np.concatenate([result[name] for result in results]) for name in tensors}
 
+    @cached_property
     def frozen(self) -> Any:
         """A GraphDef of constants that TensorFlow 1.15 also accepts."""
         graph_def = tf.graph_util.convert_variables_to_constants(

@@ -20,7 +20,7 @@ def write_onnx(graph: InferenceGraph, path: Path) -> None:
     tensors = [f"{name}:0" for name in names]
     with muted():
         model, _ = tf2onnx.convert.from_graph_def(
-            graph.frozen(),
+            graph.frozen,
             input_names=tensors[:1],
             output_names=tensors[1:],
             tensors_to_rename=dict(zip(tensors, names, strict=True)),

@@ -37,6 +37,8 @@ def propose(strip: Strip) -> list[Span]:
         if place == 0:
             weight = cv2.blur(strip.ink[BAND].sum(axis=0, dtype=np.float32)[None], (3, 1))[0]
             spans += [piece for run in runs for piece in _split(run, weight)]
+    # A character that sits a little high or low has its top or foot outside the band.
+    spans += _runs((strip.ink[BAND.start - 3 : BAND.stop + 3] > 90).sum(axis=0) > 1)
     taken: set[Span] = set()
     kept = []
     for left, right in spans:

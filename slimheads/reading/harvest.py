@@ -48,4 +48,4 @@ def encode(crop: np.ndarray) -> bytes:
 
 
 def _varied(strip: Strip, span: Span, rng: np.random.Generator) -> np.ndarray:
-    return strip.crop(span, shift=rng.normal(0, 0.025), zoom=rng.uniform(0.93, 1.08))
+    return strip.crop(span, shift=rng.normal(0, 0.035), zoom=rng.uniform(0.93, 1.08))

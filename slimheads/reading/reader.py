@@ -157,12 +157,19 @@ class Reader:
         chosen: list[Candidate] = []
         for grey in _views(pixels):
             for lines, shortest in search(grey):
+                long_shots = 0
                 for line in lines:
                     if len(chosen) >= wanted and _is_minor(line, chosen[0]):
                         break  # Lines come in order of prominence.
-                    if _is_worth_reading(line, chosen, wanted) and (one := self.candidate(grey, line)).evidence:
+                    # Stains give many rows of one or two shapes, and reading each would take most of the time.
+                    is_long_shot = line.support < 2.5
+                    if (is_long_shot and long_shots >= 2) or not _is_worth_reading(line, chosen, wanted):
+                        continue
+                    if (one := self.candidate(grey, line)).evidence:
                         found.append(one)
                         chosen = list(_compatible(found, wanted))
+                    else:
+                        long_shots += is_long_shot
                 is_enough = len(chosen) >= wanted and chosen[0].evidence > 1.5
                 if is_enough and min(one.line.height for one in chosen) >= shortest:
                     break

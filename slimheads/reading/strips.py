@@ -22,6 +22,7 @@ class Strip:
     pixels: np.ndarray
     ink: np.ndarray  # How much darker each pixel is than its surroundings.
     to_frame: np.ndarray  # 2x3
+    bend: np.ndarray  # How far each column was moved up to straighten the line.
 
     def crop(self, span: Span, shift: float = 0, zoom: float = 1) -> np.ndarray:
         """What the classifier sees: the full line height, so that `.` and `-` differ, and a little of the neighbours,
@@ -38,7 +39,8 @@ class Strip:
 
     def corners(self, span: Span) -> np.ndarray:
         """In the frame, clockwise from the top left."""
-        (left, right), top, bottom = span, BAND.start, BAND.stop
+        (left, right), bend = span, self.bend[sum(span) // 2]
+        top, bottom = BAND.start + bend, BAND.stop + bend
         return np.array([[left, top, 1], [right, top, 1], [right, bottom, 1], [left, bottom, 1]]) @ self.to_frame.T
 
     def columns(self, points: np.ndarray) -> np.ndarray:
@@ -76,12 +78,31 @@ def cut_strip(grey: np.ndarray, line: Line) -> Strip:
     upright = unslant(max(_SLANTS, key=sharpness), rows / 2)
     pixels = _warp(pixels, upright, (width, rows))
     ink = cv2.morphologyEx(pixels, cv2.MORPH_BLACKHAT, np.ones((15, 15), np.uint8))
+    if (bend := _bend(ink)).any():
+        xs, ys = np.meshgrid(np.arange(width, dtype=np.float32), np.arange(rows, dtype=np.float32))
+        pixels, ink = (
+            cv2.remap(one, xs, ys + bend, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE) for one in (pixels, ink)
+        )
     # Past the frame's edge there are only smeared copies of its last pixels.
     to_frame = to_frame @ np.vstack([upright, (0, 0, 1)])
     along = np.column_stack([np.arange(width), np.full(width, rows / 2), np.ones(width)]) @ to_frame[0]
     outside = (along < -step) | (along > grey.shape[1] + step)
     pixels[:, outside], ink[:, outside] = 220, 0
-    return Strip(pixels, ink, to_frame)
+    return Strip(pixels, ink, to_frame, bend)
+
+
+def _bend(ink: np.ndarray) -> np.ndarray:
+    """Print on a bottle or a moving product curves a little. A parabola through the characters' middles follows it."""
+    joined = cv2.morphologyEx((ink > 90).view(np.uint8), cv2.MORPH_CLOSE, np.ones((4, 3), np.uint8))
+    left, top, width, height, _ = cv2.connectedComponentsWithStats(joined)[2][1:].T
+    whole = (np.abs(height / HEIGHT - 1) < 0.17) & (width < 1.5 * HEIGHT)
+    columns, offsets = (left + width / 2)[whole], (top + height / 2 - 0.5 - MARGIN - HEIGHT / 2)[whole]
+    bend = np.zeros(ink.shape[1], np.float32)
+    if len(set(columns)) >= 5:
+        curve = np.polynomial.Polynomial.fit(columns, offsets, 2)
+        if np.abs(curve(columns)).max() > 1.5 > np.abs(curve(columns) - offsets).mean():
+            bend[:] = curve(np.arange(len(bend)).clip(columns.min() - HEIGHT, columns.max() + HEIGHT)).clip(-8, 8)
+    return bend
 
 
 def _warp(pixels: np.ndarray, to_source: np.ndarray, size: tuple[int, int]) -> np.ndarray:

@@ -4,7 +4,7 @@ import numpy as np
 
 # Rows from the top, each a digit in base 32 whose bits are the five dots: v is a full row, h the two outer dots.
 _SHAPES = {
-    "0": "ehhhhhe ehjlphe 4ahhha4 ehhlhhe 6999996",
+    "0": "ehhhhhe ehhhhhe ehhhhhe ehjlphe 4ahhha4 ehhlhhe 6999996",
     "1": "4c4444e 4ck444v 4c44444 26a2222 c44444e 4ck4444",
     "2": "eh1248v eh168gv eh1eggv eh124gv u11eggv eh16ogv",
     "3": "v2421he eh161he u11e11u v1261he eh1e1he",
@@ -41,7 +41,7 @@ _SHAPES = {
     "Y": "hhha444 hha4444 hhhe444",
     "Z": "v1248gv v12e8gv",
     ":": "0cc0cc0 0040040 00cc0cc cc000cc 0400040 0cc00cc",
-    ".": "00000cc 0000004",
+    ".": "00000cc 00000cc 0000cc0 0000004",
     "-": "000v000 000e000 000f000",
     "/": "01248g0 11248gg 122488g",
 }
