@@ -46,7 +46,7 @@ def _question(head: Head, metrics: Metrics, mistakes: list[Case]) -> dict[str, A
     return {
         "name": head.name,
         "count": metrics.count,
-        "classes": sorted(({"name": names[number], **row} for number, row in rows.items()), key=lambda row: row["f1"]),
+        "classes": sorted(({"name": names[number], **row} for number, row in rows.items()), key=_by_misses),
         "confusions": [
             {"truth": names[truth], "answer": names[answer], "count": count, "share": count / rows[truth]["count"]}
             for (truth, answer), count in confusions[:12]
@@ -63,10 +63,15 @@ def _question(head: Head, metrics: Metrics, mistakes: list[Case]) -> dict[str, A
     }
 
 
+def _by_misses(row: dict[str, Any]) -> tuple[int, float]:
+    """Sorted by F1 alone, classes with one example would fill the top."""
+    return -round(row["count"] * (1 - row["recall"])), row["f1"]
+
+
 def _error_curve(metrics: Metrics) -> dict[str, Any]:
     """Error against share accepted, as points from 0 to 1, with the round error rate at the top of the chart."""
     # The first few answers would swing the curve off the scale.
     cuts = [cut for cut in metrics.cuts() if cut.accepted >= 0.05 * cut.count]
     points = {round(cut.accepted / cut.count, 3): cut.wrong / cut.accepted for cut in reversed(cuts)}
-    top = next(top for top in (0.004, 0.01, 0.02, 0.04, 0.1, 0.2, 0.4, 0.6, 1) if top >= max(points.values()))
+    top = next(top for top in (0.004, 0.008, 0.02, 0.04, 0.1, 0.2, 0.4, 0.6, 1) if top >= max(points.values()))
     return {"top": top, "points": [(share, error / top) for share, error in points.items()]}

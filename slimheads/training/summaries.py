@@ -20,7 +20,7 @@ from slimheads.tf import tf, tf_writing
 from slimheads.training import pictures
 from slimheads.training.graph import Scores
 
-_MISTAKES = 24
+_MISTAKES = 16
 
 
 class Summaries:
@@ -54,7 +54,7 @@ class Summaries:
     def samples(self, step: int, inputs: np.ndarray) -> None:
         """The end of a batch, where any drawn non-examples are."""
         if isinstance(self._run.task.input, ImageSpec):
-            self._add("train", step, [_image("samples/augmented", pictures.contact_sheet(inputs[-24:]))])
+            self._add("train", step, [_image("samples/augmented", pictures.contact_sheet(inputs[-16:]))])
 
     def histograms(self, step: int, weights: dict[str, np.ndarray]) -> None:
         values = []
@@ -111,9 +111,9 @@ class Summaries:
 def _hyperparameters(run: Run) -> bytes:
     recipe = asdict(run.recipe)
     shaping = asdict(run.architecture.text) if isinstance(run.task.input, TextSpec) else recipe["augmentation"]
-    del recipe["augmentation"]
+    del recipe["augmentation"], recipe["extended_steps"]
     settings = {"network": run.architecture.network, "router": run.architecture.router, **recipe, **shaping}
-    plain = {name: str(value) if isinstance(value, tuple) else value for name, value in settings.items()}
+    plain = {name: str(value) if isinstance(value, tuple) else value for name, value in settings.items() if value != ()}
     return hparams.hparams_pb(plain).SerializeToString()
 
 
