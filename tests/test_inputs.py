@@ -84,6 +84,11 @@ def test_ink_on_transparency_lands_on_the_opposite_ground(tmp_path, ink, channel
     assert distance(path, ImageSpec(32, 48, 1), alpha if ink else 255 - alpha) == 0
 
 
+def test_a_transparent_level_in_deep_grey_lands_on_white(tmp_path):
+    path = save(tmp_path / "a.png", np.array([[0, 2570]], np.uint16), transparency=0)
+    assert prepare(path, ImageSpec(1, 2, 1, 16)).ravel().tolist() == [255, 10]
+
+
 def test_a_picture_past_the_limit_is_refused_from_its_header(tmp_path):
     png = bytearray(images.encode_png(CLEAN))
     png[16:24] = struct.pack(">II", 9000, 9000)

@@ -49,6 +49,7 @@ def flags(tmp_path):
         CLEAN.replace("\n1.png", "\nC:\\shots\\images\\1.PNG"),
         "".join(f"{number or ''},{line}\n" for number, line in enumerate(CLEAN.splitlines())),
         CLEAN.replace("2.png,12,", "2.png,12"),
+        CLEAN.replace(" dark", "\u00a0dark"),
         CLEAN.replace('"red, dark"', ' "red, dark" '),
     ],
 )
@@ -80,6 +81,7 @@ def test_labels_that_differ_in_case_are_reported_and_kept_apart(flags):
         (CLEAN.replace('"', ""), "utf-8", "line 2: more cells"),
         (CLEAN.replace('dark"', "dark"), "utf-8", "line 2: broken quoting"),
         (CLEAN.partition("\n")[2], "utf-8", "no header row"),
+        (CLEAN.replace("007", "12"), "utf-8", "'code' has one value only"),
         ("", "utf-8", "no table"),
     ],
 )
@@ -139,3 +141,10 @@ def test_a_header_without_a_text_column_is_not_taken_for_an_example(tmp_path):
     flags = tmp_path / "x.record", "--text_path", tmp_path / "t.tsv"
     assert "--text_column" in refused("generate_tfrecord", "--output_path", *flags)
     assert texts_of(pack(*flags, "--text_column", "Sentence").data) == [("bad", "0"), ("good", "1")]
+
+
+def test_lines_with_a_third_column_are_refused(tmp_path):
+    (tmp_path / "t.txt").write_text("good\ta\tchecked\nbad\tb\tnew\n")
+    assert "more than two columns" in refused(
+        "generate_tfrecord", "--output_path", tmp_path / "x", "--text_path", tmp_path / "t.txt"
+    )

@@ -133,6 +133,8 @@ def _decode_deep(image: Image.Image, content: bytes) -> np.ndarray:
         raise BadImage("damaged 16-bit image")
     if pixels.ndim == 3:
         pixels = pixels[..., [2, 1, 0, 3][: pixels.shape[2]]]
+    elif "transparency" in image.info:  # OpenCV ignores it for grey.
+        pixels = np.dstack([pixels, (pixels != image.info["transparency"]) * np.uint16(65535)])
     # OpenCV has already turned a TIFF.
     orientation = 1 if image.format == "TIFF" else image.getexif().get(_ORIENTATION, 1)
     if orientation in (5, 6, 7, 8):

@@ -1,6 +1,7 @@
 """Label names -> heads, classes and label numbers."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -22,6 +23,8 @@ def choose_heads(listing: Listing, patterns: Sequence[tuple[str, str]], watcher:
     if len(heads) > 1:
         if patterns:
             raise UserError("--heads groups the classes of one label column. Choose it with --label_columns.")
+        if constant := [head for head in heads if len(head.classes) < 2]:  # Always right, it would lift the mean.
+            raise UserError(f"'{constant[0].name}' has one value only. Choose the other columns with --label_columns.")
         return tuple(heads)
     classes = heads[0].classes
     if alphabet := listing.origin.get("alphabet"):
@@ -57,9 +60,9 @@ def _column_head(listing: Listing, place: int, watcher: Watcher) -> Head:
     classes = sorted(counts, key=natural_order)
     spellings = defaultdict(list)
     for name in classes:
-        spellings[re.sub(r"(?<=\d)\.0$", "", name.casefold())].append(name)
+        spellings[re.sub(r"(?<=\d)\.0$|\.$", "", unicodedata.normalize("NFKC", name).casefold())].append(name)
     if alike := [" / ".join(names) for names in spellings.values() if len(names) > 1]:
-        watcher.note(f"In '{title}', labels that differ only in letter case or '.0' stay separate: {some(alike)}.")
+        watcher.note(f"In '{title}', labels that differ only in letter case or form stay separate: {some(alike)}.")
     for name in classes:
         if name.casefold() in _GAP_WORDS:
             watcher.note(f"In '{title}', '{name}' is taken as a class. If it marks a gap, pass --missing {name}.")

@@ -81,7 +81,7 @@ def read_text_table(path: Path, options: SourceOptions) -> Listing:
 
 
 def clean_label(cell: str, options: SourceOptions) -> str | None:
-    label = unicodedata.normalize("NFC", cell.strip())
+    label = unicodedata.normalize("NFC", " ".join(cell.split()))
     return None if not label or label in options.missing else label
 
 

@@ -32,6 +32,8 @@ def read_texts(path: Path, options: SourceOptions) -> Listing:
                 f"{path}, line {number}: this looks like a header. Name the texts' column with --text_column."
             )
         examples.append(Example(f"{path}:{number}", text.strip(), (clean_label(label, options),)))
+    if examples and all("\t" in example.content for example in examples):
+        raise UserError(f"{path} has more than two columns. Give it a header row, with 'text' above the texts.")
     return Listing(examples)
 
 
