@@ -43,7 +43,9 @@ class InferenceGraph:
             with tf.name_scope("answer"):
                 if run.task.exclusive:
                     results["probabilities"] = model.probabilities(heads)
-                    results["classes"] = tf.argmax(results["probabilities"], axis=1, output_type=tf.int32)
+                    # By way of [N, 1], because OpenCV 4.14 leaves a one-dimensional ArgMax unwritten.
+                    rows = tf.reshape(results["probabilities"], [-1, 1, len(run.task.classes)])
+                    results["classes"] = tf.reshape(tf.argmax(rows, axis=2, output_type=tf.int32), [-1])
                 logits = model.logits(prediction)
             # The trailing slash asks for exactly this name, even where a scope has the same one.
             outputs = {name: tf.identity(tensor, f"{name}/") for name, tensor in results.items()}
