@@ -19,6 +19,7 @@ class Link:
     span: Span
     label: int
     confidence: float
+    fit: float  # The confidence that it is this character or its look-alike, which is what judges a cut.
 
 
 def best_chain(
@@ -30,10 +31,11 @@ def best_chain(
     if not order:
         return []
     lefts, rights = np.array([spans[index] for index in order]).T
-    labels, confidences = _answers(probabilities[order], pattern, classes)
-    # By width, so that two halves of a character earn no more than the whole; but within a limit, so that a guess
-    # earns nothing for swallowing a neighbour.
-    gains = (np.minimum(rights - lefts, 0.55 * HEIGHT) + 4)[:, None] * np.log(confidences.clip(1e-9) / _BREAK_EVEN)
+    labels, confidences, fits = _answers(probabilities[order], pattern, classes)
+    # By width, so that a part of a character earns less than the whole; but ever less, so that a guess earns little
+    # for swallowing a neighbour.
+    weights = np.interp(rights - lefts, (0, 0.55 * HEIGHT, 1.1 * HEIGHT), (4, 4 + 0.55 * HEIGHT, 4 + 0.75 * HEIGHT))
+    gains = weights[:, None] * np.log(fits.clip(1e-9) / _BREAK_EVEN)
     before = np.searchsorted(rights, lefts + np.minimum(_OVERLAP, (rights - lefts) // 3), side="right")
     barred = np.where(pattern.follows, 0, -np.inf)
 
@@ -49,7 +51,8 @@ def best_chain(
     place = int(ends.argmax()) if np.isfinite(ends.max()) else len(ends)
     while place < len(ends):
         number = int(best[: number + 1, place].argmax()) - 1  # The guess that set this total.
-        chain.append(Link(spans[order[number]], int(labels[number, place]), float(confidences[number, place])))
+        at = number, place
+        chain.append(Link(spans[order[number]], int(labels[at]), float(confidences[at]), float(fits[at])))
         number = before[number]
         place = int((best[number] + barred[:, place]).argmax())
     return chain[::-1]
@@ -62,16 +65,18 @@ def untouched(spans: Sequence[Span], chain: Sequence[Link]) -> np.ndarray:
     return shared.clip(0).sum(axis=1) < 0.3 * np.diff(guesses[:, 0])[:, 0]
 
 
-def _answers(probabilities: np.ndarray, pattern: Pattern, classes: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Each guess's best class and confidence in each place, `[spans, places]`.
+def _answers(probabilities: np.ndarray, pattern: Pattern, classes: Sequence[str]) -> tuple[np.ndarray, ...]:
+    """Each guess's best class, confidence and fit in each place, `[spans, places]`.
 
     Ruling out the other classes adds nothing to a confidence, or a pattern could turn a misprint into a pass. Only
     where the model itself wavers between O and 0, or I and 1, does the allowed one get its twin's share.
     """
     allowed = probabilities[:, None, :] * pattern.allowed
     labels, confidences = allowed.argmax(axis=2), allowed.max(axis=2)
+    fits = confidences
     for group in _LOOK_ALIKES:
         twins = np.array([name in tuple(group) for name in classes])
         ruled_out = probabilities @ (twins & ~pattern.allowed).T
         confidences = confidences + ruled_out * (twins[labels] & (confidences > _PLAUSIBLE * ruled_out))
-    return labels, confidences
+        fits = np.where(twins[labels], (probabilities @ twins)[:, None], fits)
+    return labels, confidences, fits

@@ -133,8 +133,8 @@ class Reader:
         crops = np.array([images.fit(strip.crop(span)[..., None], self._spec) for span in spans])
         probabilities = self._predictor.probabilities(crops)
         chain = best_chain(spans, probabilities, self._anything, self.classes)
-        solid = [link.confidence**2 for link in chain if self.classes[link.label] not in _STROKES]
-        evidence = sum(link.confidence**2 for link in chain)
+        solid = [link.fit**2 for link in chain if self.classes[link.label] not in _STROKES]
+        evidence = sum(link.fit**2 for link in chain)
         is_print = sum(solid) >= 1.3 or (max(solid, default=0) > 0.9) or evidence >= max(2.8, 0.92 * len(chain))
         if is_print:  # Now the line's true ends are known.
             first, last = (strip.corners(link.span) for link in (chain[0], chain[-1]))
@@ -147,7 +147,7 @@ class Reader:
         chain = best_chain(line.spans, line.probabilities, pattern, self.classes)
         passed_over = untouched([link.span for link in line.chain], chain)
         is_forced = any(link.confidence < hopeless for link in chain)
-        drops = any(link.confidence > 0.9 for link, out in zip(line.chain, passed_over, strict=True) if out)
+        drops = any(link.fit > 0.9 for link, out in zip(line.chain, passed_over, strict=True) if out)
         return [] if is_forced or drops else chain
 
     def _main_lines(self, pixels: np.ndarray) -> list[Candidate]:
@@ -173,7 +173,7 @@ class Reader:
                 is_enough = len(chosen) >= wanted and chosen[0].evidence > 1.5
                 if is_enough and min(one.line.height for one in chosen) >= shortest:
                     break
-            if chosen and all(link.confidence > 0.8 for one in chosen for link in one.chain):
+            if chosen and all(link.fit > 0.8 for one in chosen for link in one.chain):
                 break
         angle = chosen[0].line.angle if chosen else 0
         return sorted(chosen, key=lambda one: one.line.y * np.cos(angle) - one.line.x * np.sin(angle))
