@@ -2,7 +2,7 @@ import json
 
 import openpyxl
 import pytest
-from helpers import everything, noise, pack, refused, save
+from helpers import contents, everything, noise, pack, refused, save
 
 ROWS = [
     ["file", "code", "colour"],
@@ -65,6 +65,16 @@ def test_a_workbook_gives_the_labels_that_the_user_sees(tmp_path, flags):
     book.active["B4"].number_format = "000"
     book.save(tmp_path / "labels.xlsx")
     assert everything(pack(*flags(None, "labels.xlsx")).data) == EXPECTED
+
+
+def test_a_group_column_is_no_head_and_a_test_table_may_order_its_columns_otherwise(tmp_path, flags):
+    (tmp_path / "test.csv").write_text("LOT,Size,colour,file\n9,big,red,4\n")
+    table = "file,colour,size,lot\n1,red,big,7\n2,blue,small,7\n3,red,big,7\n"
+    data = pack(
+        *flags(table), "--group_column", "lot", "--test_path", tmp_path / "test.csv", "--image_size", "8x12"
+    ).data
+    assert data.count("train") == 3 and contents(data, "test") == {"4.png": ("red", "big")}
+    assert data.task.input.shape == (8, 12, 1)
 
 
 def test_labels_that_differ_in_case_are_reported_and_kept_apart(flags):

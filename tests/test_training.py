@@ -1,4 +1,5 @@
 import json
+import math
 import os
 import shutil
 import signal
@@ -18,7 +19,7 @@ from slimheads.settings import Augmentation, Recipe
 from slimheads.synthesis import junk
 from slimheads.training.augment import augment
 from slimheads.training.graph import TrainingGraph
-from slimheads.training.plan import learning_rate
+from slimheads.training.plan import learning_rate, loss_weights
 
 posix = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 
@@ -208,6 +209,19 @@ def test_word_vectors_start_the_embedding_and_the_projector_gets_tokens(tmp_path
     assert np.allclose(embedding[[tokens.index("goal"), tokens.index("股")]], [[0.5, -2], [3, 4]])
     assert "textcnn/embedding" in (tmp_path / "run/projector_config.pbtxt").read_text()
     assert json.loads((tmp_path / "run/run.json").read_text("utf-8"))["architecture"]["text"]["filter_sizes"] == [2, 30]
+
+
+def test_weights_given_as_flags_reach_the_loss(tmp_path, colours):
+    weights = "--balance_classes", "--class_weights", "red=3", "--head_weights", "classes=0"
+    flags = "--record_path", colours, "--logdir", tmp_path, "--epochs", 1, "--optimizer", "sgd", "--schedule", "cosine"
+    assert "names 'pink'" in refused("train", *flags, "--class_weights", "pink=1")
+    run("train", *flags, *weights, "--flip", "--evaluate_every", 100)
+    trained, data = Run.open(tmp_path), DataSet.open(colours)
+    values, reds = trained.values(math.ceil(data.count("train") / 32)), data.class_counts["train"][0][1]
+    assert not values["heads/classes_head/biases"].any() and values["heads/warm/biases"].any()
+    assert loss_weights(trained, data)["class_weights"]["warm / 暖色"][1] == pytest.approx(
+        3 * data.count("train") / 4 / reds
+    )
 
 
 def test_schedules():

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from slimheads.errors import UserError
 from slimheads.task import ImageSpec
@@ -117,7 +117,7 @@ def _decode(path: str | os.PathLike[str]) -> np.ndarray:
         raise BadImage(getattr(error, "strerror", None) or f"damaged image ({error})") from None
 
 
-def _is_deep(image: Image.Image, file: io.BufferedReader) -> bool:
+def _is_deep(image: ImageFile.ImageFile, file: io.BufferedReader) -> bool:
     """Pillow would silently keep only the high byte of 16-bit colour, so the header is asked."""
     if image.format == "PNG":
         file.seek(24)

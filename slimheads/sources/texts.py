@@ -21,7 +21,7 @@ def read_texts(path: Path, options: SourceOptions) -> Listing:
         return _read_class_files(path, options)
     if path.suffix.lower() in _TABLES or options.text_column or _has_header(path, options):
         return read_text_table(path, options)
-    examples = []
+    examples: list[Example] = []
     for number, line in _lines(path, options):
         if "\t" not in line:
             raise UserError(f"{path}, line {number}: no tab. Write text<TAB>label, or a table with a 'text' column.")
