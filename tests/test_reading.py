@@ -172,5 +172,10 @@ def test_a_pattern_settles_o_against_0_only_where_the_model_wavers():
     )
 
 
+def test_the_two_dot_columns_of_a_colon_are_one_character():
+    chain = best_chain([(0, 4), (0, 10), (6, 10)], np.array([[0.99], [0.95], [0.99]]), Pattern.parse(".+", ":"), ":")
+    assert len(chain) == 1
+
+
 def test_edit_distance():
     assert list(itertools.starmap(edit_distance, [("kitten", "sitting"), ("", "ab"), ("ab", "")])) == [3, 2, 2]

@@ -10,6 +10,7 @@ from slimheads.reading.strips import HEIGHT, Span
 
 _BREAK_EVEN = 0.3  # A guess less likely than this is better left out.
 _OVERLAP = 3  # Columns that neighbours may share.
+_NARROWEST = 11
 _LOOK_ALIKES = ("0Oo", "1Il")
 _PLAUSIBLE = 0.02
 
@@ -27,16 +28,17 @@ def best_chain(
 ) -> list[Link]:
     """Empty if no row fits the pattern. `probabilities` is `[spans, classes]`."""
     useful = np.flatnonzero(probabilities.max(axis=1, initial=0) > 1e-4)
-    order = sorted(useful.tolist(), key=lambda index: spans[index][1])
+    cells = [_cell(span) for span in spans]
+    order = sorted(useful.tolist(), key=lambda index: cells[index][1])
     if not order:
         return []
-    lefts, rights = np.array([spans[index] for index in order]).T
+    lefts, rights = np.array([cells[index] for index in order]).T
     labels, confidences, fits = _answers(probabilities[order], pattern, classes)
     # By width, so that a part of a character earns less than the whole; but ever less, so that a guess earns little
     # for swallowing a neighbour.
     weights = np.interp(rights - lefts, (0, 0.55 * HEIGHT, 1.1 * HEIGHT), (4, 4 + 0.55 * HEIGHT, 4 + 0.75 * HEIGHT))
     gains = weights[:, None] * np.log(fits.clip(1e-9) / _BREAK_EVEN)
-    before = np.searchsorted(rights, lefts + np.minimum(_OVERLAP, (rights - lefts) // 3), side="right")
+    before = np.searchsorted(rights, lefts + _OVERLAP, side="right")
     barred = np.where(pattern.follows, 0, -np.inf)
 
     # best[n, place]: the best total, among the first n guesses, of a row that ends in that place.
@@ -63,6 +65,12 @@ def untouched(spans: Sequence[Span], chain: Sequence[Link]) -> np.ndarray:
     guesses, links = np.array(spans).reshape(-1, 1, 2), np.array([link.span for link in chain]).reshape(1, -1, 2)
     shared = np.minimum(guesses[..., 1], links[..., 1]) - np.maximum(guesses[..., 0], links[..., 0])
     return shared.clip(0).sum(axis=1) < 0.3 * np.diff(guesses[:, 0])[:, 0]
+
+
+def _cell(span: Span) -> tuple[float, float]:
+    """The room that a character takes. Without a least width, each column of a colon's dots would be a colon."""
+    middle, reach = sum(span) / 2, max(span[1] - span[0], _NARROWEST) / 2
+    return middle - reach, middle + reach
 
 
 def _answers(probabilities: np.ndarray, pattern: Pattern, classes: Sequence[str]) -> tuple[np.ndarray, ...]:
