@@ -150,14 +150,20 @@ class Model(BaseModel):
         class_weights: Mapping[str, Sequence[float]] | None = None,
         label_smoothing: float = 0.0,
     ) -> Tensor:
-        """The sum of each head's masked mean and the router's. The n-gram path has the same loss, on its own."""
+        """The sum of each head's masked mean and the router's. The n-gram path has the same loss, on its own.
+
+        Under a `tf.distribute` strategy this is one replica's part, and the parts add up to the joined batch's loss.
+        """
         with tf.name_scope("loss"):
             terms = [
                 (head_weights or {}).get(name, 1) * value
                 for path in self._paths(prediction)
-                for name, value in self.losses(path, labels, class_weights, label_smoothing).items()
+                for name, value in self.losses(
+                    path, labels, class_weights, label_smoothing, across_replicas=True
+                ).items()
             ]
             if decay := self.network.takes_text and self.architecture.text.l2_reg_lambda:
+                decay /= tf.distribute.get_strategy().num_replicas_in_sync
                 terms += [decay * tf.nn.l2_loss(variable) for variable in tf.trainable_variables("heads/")]
             return tf.add_n(terms, name="total")
 
@@ -167,6 +173,7 @@ class Model(BaseModel):
         labels: Tensor,
         class_weights: Mapping[str, Sequence[float]] | None = None,
         label_smoothing: float = 0.0,
+        across_replicas: bool = False,
     ) -> Tensors:
         """By head and ROUTER: the cross-entropy of the examples labelled for it, divided by their count."""
         targets = dict(zip(self.num_classes_dict, tf.unstack(self._by_head(labels), axis=1), strict=True))
@@ -181,12 +188,15 @@ class Model(BaseModel):
                 route = tf.where_v2(target >= 0, place, route)
                 route_weight = tf.where_v2(target >= 0, weights.get(head, 1.0), route_weight)
             targets[ROUTER], weights[ROUTER] = route, route_weight
+        masks = tf.cast(tf.stack(list(targets.values())) >= 0, tf.float32)
+        counts = tf.reduce_sum(masks, axis=1)
+        counts = tf.maximum(sum_over_replicas(counts) if across_replicas else counts, 1)
         losses = {}
-        for name, target in targets.items():
-            mask, size = tf.cast(target >= 0, tf.float32), int(logits[name].shape[1])
+        for (name, target), mask, count in zip(targets.items(), tf.unstack(masks), tf.unstack(counts), strict=True):
+            size = int(logits[name].shape[1])
             wanted = tf.one_hot(target, size, 1 - label_smoothing + label_smoothing / size, label_smoothing / size)
             each = -tf.reduce_sum(wanted * tf.nn.log_softmax(logits[name]), axis=1)
-            losses[name] = tf.reduce_sum(each * mask * weights.get(name, 1.0)) / tf.maximum(tf.reduce_sum(mask), 1)
+            losses[name] = tf.reduce_sum(each * mask * weights.get(name, 1.0)) / count
         return losses
 
     def accuracy(self, outputs: Tensors, labels: Tensor) -> Tensor:
@@ -220,6 +230,15 @@ class Model(BaseModel):
             return [own]
         sizes = {**self.num_classes_dict, **({ROUTER: self.routes} if self.routes else {})}
         return [own, dict(zip(sizes, tf.split(prediction[NGRAMS], list(sizes.values()), axis=1), strict=True))]
+
+
+def sum_over_replicas(value: Tensor) -> Tensor:
+    """`value` itself where there is one replica."""
+    replica = tf.distribute.get_replica_context()
+    if replica is None or replica.num_replicas_in_sync == 1:
+        return value
+    # `replica.all_reduce` fails in a graph with slim's variables.
+    return replica.merge_call(lambda strategy, parts: strategy.extended.reduce_to("SUM", parts, parts), (value,))
 
 
 def _shared_scope(name: str) -> Any:

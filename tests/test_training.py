@@ -52,7 +52,7 @@ def trained_on(tmp_path, folder, steps):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, flags, monkeypatch, number):
     run("train", *flags, "--num_steps", 12, "--logdir", tmp_path / "whole")
-    at_step(monkeypatch, 4, lambda _: signal.raise_signal(number))
+    at_step(monkeypatch, 3, lambda _: signal.raise_signal(number))
     assert "saved at step 4" in run("train", *flags, "--num_steps", 12, status=128 + number).err
     assert "num_steps 12, not 3" in refused("train", *flags, "--num_steps", 3)
     assert "Resuming from step 4" in run("train", *flags, "--num_steps", 12).err

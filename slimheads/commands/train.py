@@ -31,7 +31,7 @@ def add_training_flags(parser: argparse.ArgumentParser) -> list[argparse.Action]
         model("--weights", type=Path, help="a ResNet's model.safetensors, instead of downloading it"),
         budget("--num_steps", type=types.count, help="a budget that is run to its end"),
         budget("--epochs", type=types.positive, help="the same, in passes over the training part"),
-        recipe("--batch_size", type=types.count),
+        recipe("--batch_size", type=types.count, help="across replicas, the total"),
         recipe("--learning_rate", type=types.positive, help="the schedule's peak"),
         recipe("--optimizer", choices=("muon", "adam", "momentum", "sgd")),
         recipe("--schedule", choices=("linear", "cosine", "step", "constant")),
@@ -77,6 +77,9 @@ def run(flags: argparse.Namespace) -> int:
     if outcome.signal:
         WATCHER.note(f"Stopped and saved at step {progress.step:,}. Run the same command to resume.")
         return 128 + outcome.signal
+    if not outcome.is_chief:
+        print("Done. The checkpoints are on the chief, the first worker in TF_CONFIG.")
+        return 0
     score = "" if progress.best_accuracy is None else f", validation accuracy {progress.best_accuracy:.2%}"
     print(f"Best checkpoint: {outcome.run.prefix(progress.best_step or progress.step)}{score}")
     print(f"Curves: {process.quoted('tensorboard', '--logdir', flags.logdir)}")

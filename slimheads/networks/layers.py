@@ -81,7 +81,7 @@ def _batch_norm(net: Tensor, is_training: bool, trainable: bool, learn_scale: bo
             tf.get_variable("gamma", [width], initializer=ones, trainable=trainable) if learn_scale else tf.ones(width)
         )
         mean, variance = (
-            tf.get_variable(name, [width], initializer=start, trainable=False)
+            tf.get_variable(name, [width], initializer=start, trainable=False, aggregation=tf.VariableAggregation.MEAN)
             for name, start in (("moving_mean", zeros), ("moving_variance", ones))
         )
         if not is_training:

@@ -21,25 +21,26 @@ _CACHE_BYTES = 2 * 2**30
 _JUNK_SHARE = 0.04
 
 
-def junk_kinds(data: DataSet) -> list[str]:
+def non_examples(data: DataSet, seed: int) -> np.ndarray | None:
+    """Drawn pictures that teach the router "none of them", where the task has room for that answer."""
     if not (data.task.exclusive and isinstance(data.task.input, ImageSpec)):
-        return []
-    inputs, labels = _sample(data)
-    return junk.kinds_to_teach(inputs, scoring.truths(data.task, labels)[:, 0])
+        return None
+    inputs, labels = data.head("train", int(np.clip(8 * 2**20 // example_bytes(data.task), 400, 3000)))
+    kinds = junk.kinds_to_teach(inputs, scoring.truths(data.task, labels)[:, 0])
+    return junk.draw_junk(kinds, inputs, min(3000, 2 * len(inputs)), np.random.default_rng(seed)) if kinds else None
 
 
 class Feed:
-    """From memory, a batch depends on the seed and its step alone, so a resume repeats none."""
+    """One worker's share of each batch. From memory, a batch depends on the seed and its step alone."""
 
-    def __init__(self, data: DataSet, recipe: Recipe, kinds: list[str]) -> None:
-        self._data, self._recipe, self._size = data, recipe, recipe.batch_size
+    def __init__(
+        self, data: DataSet, recipe: Recipe, drawn: np.ndarray | None, worker: int = 0, worker_count: int = 1
+    ) -> None:
+        self._data, self._recipe, self._size, self._junk = data, recipe, recipe.batch_size, drawn
+        self._share = slice(worker, None, worker_count)
         self._is_image = isinstance(data.task.input, ImageSpec)
         self._augmentation = recipe.augmentation
         self._training, self._validation = (self._load(part) for part in ("train", "validation"))
-        self._junk = None
-        if kinds:
-            inputs, _ = _sample(data)
-            self._junk = junk.draw_junk(kinds, inputs, min(3000, 2 * len(inputs)), np.random.default_rng(recipe.seed))
 
     def can_cache(self, feature_count: int) -> bool:
         """Whether the frozen stages' output is the same in every epoch, and fits in memory."""
@@ -72,12 +73,13 @@ class Feed:
         for step, (inputs, labels) in enumerate(plain, first_step):
             rng = np.random.default_rng([self._recipe.seed, 1, step])
             if self._junk is not None:
-                extra = self._junk[rng.integers(len(self._junk), size=math.ceil(_JUNK_SHARE * len(inputs)))]
+                extra = self._junk[rng.integers(len(self._junk), size=math.ceil(_JUNK_SHARE * self._size))[self._share]]
                 inputs = np.concatenate([inputs, extra])
                 labels = np.concatenate([labels, np.full((len(extra), labels.shape[1]), MISSING, labels.dtype)])
             if self._is_image and self._augmentation != Augmentation():
                 augment(inputs, self._augmentation, strength_at(step), rng)
-            yield self._trimmed(inputs), labels
+            # Workers can exchange gradients of a fixed shape only.
+            yield self._trimmed(inputs) if self._share.step == 1 else inputs, labels
 
     def validation(self) -> Iterator[Arrays]:
         size = int(np.clip(2**19 // example_bytes(self._data.task), 16, 256))
@@ -104,23 +106,20 @@ class Feed:
             shuffled = np.random.default_rng([self._recipe.seed, 0, epoch]).permutation(len(labels))
             order, skip = np.concatenate([order, shuffled[skip:]]), 0
             while len(order) >= self._size:
-                chosen, order = order[: self._size], order[self._size :]
+                chosen, order = order[: self._size][self._share], order[self._size :]
                 yield inputs[chosen], labels[chosen]
 
     def _streamed(self, first_step: int) -> Iterator[Arrays]:
         """Each shard is a random sample of the set, so shuffling the shards and then each one mixes it fully."""
-        rng = np.random.default_rng([self._recipe.seed, 2, first_step])
-        shards = len(self._data.shards["train"])
-        numbers = (number for _ in itertools.count() for number in rng.permutation(shards))
+        seed, size = [self._recipe.seed, 2, first_step], len(range(self._size)[self._share])
+        dealer, rng = np.random.default_rng(seed), np.random.default_rng([*seed, 1 + self._share.start])
+        # Every worker deals the shards alike, and reads only those dealt to it.
+        dealt = (number for _ in itertools.count() for number in dealer.permutation(len(self._data.shards["train"])))
+        numbers = itertools.islice(dealt, self._share.start, None, self._share.step)
         with ThreadPoolExecutor(1) as loader:
             coming = loader.submit(self._data.shard, "train", next(numbers))
             while True:
                 inputs, labels = coming.result()
                 coming = loader.submit(self._data.shard, "train", next(numbers))
-                order = np.resize(rng.permutation(len(labels)), (math.ceil(len(labels) / self._size), self._size))
-                for chosen in order:
+                for chosen in np.resize(rng.permutation(len(labels)), (math.ceil(len(labels) / size), size)):
                     yield inputs[chosen], labels[chosen]
-
-
-def _sample(data: DataSet) -> Arrays:
-    return data.head("train", int(np.clip(8 * 2**20 // example_bytes(data.task), 400, 3000)))

@@ -1,6 +1,7 @@
 """The training step of the pipeline: set up or resume, then update, validate and save until the budget is spent."""
 
 import math
+import zlib
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,7 +16,8 @@ from slimheads.runs import Progress, Run
 from slimheads.tf import tf
 from slimheads.training import start
 from slimheads.training.claim import claim
-from slimheads.training.feed import Feed, junk_kinds
+from slimheads.training.cluster import Cluster, find_cluster
+from slimheads.training.feed import Feed, non_examples
 from slimheads.training.graph import TrainingGraph
 from slimheads.training.plan import VALIDATIONS, TrainOptions, learning_rate, loss_weights, plan_run
 from slimheads.training.summaries import Summaries
@@ -28,34 +30,63 @@ _SCALARS = 100  # Points on each training curve.
 class Outcome:
     run: Run
     progress: Progress
-    signal: int | None = None  # Set if Ctrl+C or SIGTERM stopped it.
+    is_chief: bool  # Only the chief has checkpoints.
+    signal: int = 0  # Set if Ctrl+C or SIGTERM stopped it, here or on another worker.
 
 
 def train(records: Path, logdir: Path, options: TrainOptions, watcher: Watcher = SILENT) -> Outcome:
-    data = DataSet.open(records)
-    if options.embeddings:
-        options = replace(options, text={"embedding_dim": start.vector_width(options.embeddings), **options.text})
-    kinds = junk_kinds(data) if options.router else []
-    run = plan_run(data, logdir, options, teaches_junk=bool(kinds))
-    with tf.Graph().as_default(), ExitStack() as stack:
-        tf.set_random_seed(run.recipe.seed)
-        progress = stack.enter_context(claim(run))
-        if progress.finished and Run.open(logdir).recipe == run.recipe:
+    with tf.Graph().as_default() as tf_graph, closing(find_cluster(watcher)) as cluster, ExitStack() as stack:
+        data = DataSet.open(records)
+        if options.embeddings:
+            width = start.vector_width(options.embeddings)
+            options = replace(options, text={"embedding_dim": width, **options.text})
+        drawn = non_examples(data, options.recipe.get("seed", 0)) if options.router else None
+        run = plan_run(data, logdir, options, teaches_junk=drawn is not None)
+        _check_workers(cluster, run, options)
+        tf.set_random_seed(run.recipe.seed + cluster.worker)  # Each worker drops out units of its own.
+        progress = stack.enter_context(claim(run)) if cluster.is_chief else Progress()
+        is_done = progress.finished and Run.open(logdir).recipe == run.recipe
+        progress = _follow_chief(cluster, replace(progress, finished=is_done))
+        if progress.finished:
             watcher.note(f"{logdir} is already trained. To go on, raise --num_steps; to start anew, change --logdir.")
-            return Outcome(run, progress)
-        feed = Feed(data, run.recipe, kinds)
-        graph = TrainingGraph(run, feed, loss_weights(run, data))
-        stack.enter_context(closing(graph.session))
-        if progress.steps:
+            return Outcome(run, progress, cluster.is_chief)
+        feed = Feed(data, run.recipe, drawn, cluster.worker, cluster.worker_count)
+        graph = TrainingGraph(run, cluster, loss_weights(run, data), feed.can_cache)
+        if not cluster.is_chief:
+            graph.load({})
+        elif progress.steps:
             graph.load(run.values(progress.step))
-            watcher.note(f"Resuming from step {progress.step:,}.")
         else:
             graph.load(start.starting_values(run, data, options, graph.values(graph.model_names), watcher))
+        if progress.steps:
+            watcher.note(f"Resuming from step {progress.step:,}.")
         if graph.caches:
             feed.cache(graph.frozen_features, watcher)
-        run.write()
-        summaries = stack.enter_context(closing(Summaries(run, data, progress.step, tf.get_default_graph())))
-        return _Loop(run, data, options, graph, feed, summaries, replace(progress, finished=False), watcher).run()
+        summaries = None
+        if cluster.is_chief:
+            run.write()
+            summaries = stack.enter_context(closing(Summaries(run, data, progress.step, tf_graph)))
+        return _Loop(run, data, options, cluster, graph, feed, summaries, progress, watcher).run()
+
+
+def _check_workers(cluster: Cluster, run: Run, options: TrainOptions) -> None:
+    """Workers that differ would train on a mixture, or wait for each other at different steps."""
+    if run.recipe.batch_size < cluster.replica_count:
+        raise UserError(f"--batch_size is the total, so {cluster.replica_count} replicas need that many at least.")
+    settings = run.architecture, run.recipe, options.evaluate_every, options.checkpoint_every
+    own = [zlib.crc32(repr(value).encode()) for value in (run.fingerprint, settings)]
+    chiefs = cluster.agree(*own)
+    if chiefs[0] != own[0]:
+        raise UserError(f"{run.records} holds other records than the chief's. Copy the chief's to every worker.")
+    if chiefs != own:
+        raise UserError("This worker's flags differ from the chief's. Run the same command on every worker.")
+
+
+def _follow_chief(cluster: Cluster, progress: Progress) -> Progress:
+    step, extended, finished = cluster.agree(progress.step, progress.extended, progress.finished)
+    if cluster.is_chief:
+        return progress
+    return Progress((step,) if step else (), extended=bool(extended), finished=bool(finished))
 
 
 @dataclass
@@ -63,9 +94,10 @@ class _Loop:
     plan: Run
     data: DataSet
     options: TrainOptions
+    cluster: Cluster
     graph: TrainingGraph
     feed: Feed
-    summaries: Summaries
+    summaries: Summaries | None  # The chief's alone.
     progress: Progress
     watcher: Watcher
 
@@ -74,42 +106,41 @@ class _Loop:
         return self.progress.budget(self.plan.recipe)
 
     def run(self) -> Outcome:
-        recipe, step, detail = self.plan.recipe, self.progress.step, ""
+        recipe, step, detail, stop = self.plan.recipe, self.progress.step, "", 0
         steps_per_epoch = self.data.count("train") / recipe.batch_size
         batches = self.feed.training(step, self._augmentation_strength)
+        replicas = f", shared by {self.cluster.replica_count} replicas" if self.cluster.replica_count > 1 else ""
         self.watcher.note(
             f"Training {self.plan.architecture.network} on {self.data.count('train'):,} examples: {self.num_steps:,} "
-            f"steps of {recipe.batch_size} ({self.num_steps / steps_per_epoch:.1f} epochs)."
+            f"steps of {recipe.batch_size} ({self.num_steps / steps_per_epoch:.1f} epochs){replicas}."
         )
         with files.stop_requests() as signals, self.watcher.progress("Training", self.num_steps, step) as advance:
-            stopped = False
-            while not (self.progress.finished or stopped):
+            while not (self.progress.finished or stop):
                 batch = next(batches)
                 rate = learning_rate(recipe, step, self.num_steps, steps_per_epoch)
                 # A longer run forgets its early steps without as much help.
                 decay = recipe.weight_decay * float(np.clip(math.sqrt(1400 / self.num_steps), 0.5, 1))
                 step += 1
-                watch = step % math.ceil(self.num_steps / _SCALARS) == 0
-                loss, scores = self.graph.step(batch, rate, decay, watch)
-                stopped = bool(signals)
-                if not math.isfinite(loss):
-                    raise self._diverged(step)
-                if scores:
-                    self.summaries.scores("train", step, scores, learning_rate=rate)
+                watch = self.cluster.is_chief and step % math.ceil(self.num_steps / _SCALARS) == 0
+                result = self.graph.step(batch, rate, decay, signals[0] if signals else 0, watch)
+                stop = result.stop
                 validates = self._is_due(step, self.options.evaluate_every) or step == self._probe_step
-                saves = stopped or self._is_due(step, self.options.checkpoint_every)
-                if (validates or saves) and not self.graph.is_finite():
+                saves = bool(stop) or self._is_due(step, self.options.checkpoint_every)
+                if not math.isfinite(result.loss) or ((validates or saves) and not self.graph.is_finite()):
                     raise self._diverged(step)
-                if validates:
-                    detail = self._validate(step, batch[0])
-                if saves or self.progress.finished or self.progress.best_step == step:
+                if self.summaries and result.scores:
+                    self.summaries.scores("train", step, result.scores, learning_rate=rate)
+                if self.summaries and validates:
+                    detail = self._validate(self.summaries, step, batch[0])
+                if self.cluster.is_chief and (saves or self.progress.finished or self.progress.best_step == step):
                     keep = self.options.num_checkpoints
                     self.progress = self.plan.save(self.graph.session, self.graph.saver, step, self.progress, keep)
-                advance(step, self.num_steps, f"loss {loss:.3f}{detail}")
-        if self.progress.finished:
+                if validates or saves:
+                    self.progress = _follow_chief(self.cluster, self.progress)
+                advance(step, self.num_steps, f"loss {result.loss:.3f}{detail}")
+        if self.progress.finished and self.cluster.is_chief:
             self._warn_if_at_chance()
-            return Outcome(self.plan, self.progress)
-        return Outcome(self.plan, self.progress, signals[0])
+        return Outcome(self.plan, self.progress, self.cluster.is_chief, 0 if self.progress.finished else stop)
 
     @property
     def _probe_step(self) -> int | None:
@@ -125,16 +156,16 @@ class _Loop:
         wanted = 1 if self.options.augmentation.keys() - {"flip"} else min(1, epochs / 20)
         return wanted * float(np.clip((1 - step / self.num_steps) / 0.2 - 0.25, 0, 1))
 
-    def _validate(self, step: int, inputs: np.ndarray) -> str:
+    def _validate(self, summaries: Summaries, step: int, inputs: np.ndarray) -> str:
         """Updates the progress, and returns a few words for the progress line."""
         if not self.graph.caches:
-            self.summaries.samples(step, inputs)
-        self.summaries.histograms(step, self.graph.values(self.graph.weight_names))
+            summaries.samples(step, inputs)
+        summaries.histograms(step, self.graph.values(self.graph.weight_names))
         progress, detail = self.progress, ""
         if sum(map(sum, self.data.class_counts["validation"])):
             scores = self.graph.validate(self.feed.validation())
-            self.summaries.scores("validation", step, scores)
-            self.summaries.mistakes(step, scores)
+            summaries.scores("validation", step, scores)
+            summaries.mistakes(step, scores)
             accuracy = scores.tally.accuracy_with_nones
             detail = f", validation {accuracy:.2%}"
             if accuracy >= (progress.best_accuracy or 0):  # Of equals, the one that has trained longer.

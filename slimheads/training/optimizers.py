@@ -37,32 +37,38 @@ class Muon(tf.train.Optimizer):
         return variable.assign_sub(self._rate * (tf.reshape(update, variable.shape) + self._weight_decay * variable))
 
 
-def minimise(loss: Tensor, model: Model, recipe: Recipe, rate: Tensor, weight_decay: Tensor) -> Any:
-    """The op that updates every trainable variable once."""
-    variables = tf.trainable_variables()
-    groups: dict[str, list[tuple[Tensor, Any]]] = {}
-    for gradient, variable in zip(tf.gradients(loss, variables), variables, strict=True):
-        role = _role(variable, model, recipe)
-        # Adam's sparse update still visits every row, more slowly than its dense one.
-        groups.setdefault(role, []).append((gradient if role == "ngrams" else tf.convert_to_tensor(gradient), variable))
-    with tf.name_scope("updates"):
-        by_role = {
+class Optimizers:
+    """Made once, outside the replicas; `minimise` is called in each."""
+
+    def __init__(self, model: Model, recipe: Recipe, rate: Tensor, weight_decay: Tensor) -> None:
+        self._model, self._uses_muon = model, recipe.optimizer == "muon"
+        self._by_role = {
             "plain": _optimizer(recipe.optimizer, rate),
             "pretrained": _optimizer(recipe.optimizer, rate * _PRETRAINED_RATE),
             "kernel": Muon(rate * _MUON_RATE, weight_decay),
             # Adagrad touches only the rows in the batch, and gives rare n-grams the larger steps that they need.
             "ngrams": tf.train.AdagradOptimizer(rate * (_NGRAM_RATE / recipe.learning_rate), 1e-5),
         }
-        return tf.group([by_role[role].apply_gradients(pairs) for role, pairs in groups.items()])
 
+    def minimise(self, loss: Tensor) -> Any:
+        """The op that updates every trainable variable once, from the sum of all replicas' gradients."""
+        variables = tf.trainable_variables()
+        groups: dict[str, list[tuple[Tensor, Any]]] = {}
+        for gradient, variable in zip(tf.gradients(loss, variables), variables, strict=True):
+            role = self._role(variable)
+            # Adam's sparse update still visits every row, more slowly than its dense one.
+            kept = gradient if role == "ngrams" else tf.convert_to_tensor(gradient)
+            groups.setdefault(role, []).append((kept, variable))
+        with tf.name_scope("updates"):
+            return tf.group([self._by_role[role].apply_gradients(pairs) for role, pairs in groups.items()])
 
-def _role(variable: Any, model: Model, recipe: Recipe) -> str:
-    if variable.name.startswith("ngrams/"):
-        return "ngrams"
-    if model.network.weights and variable.name.startswith(model.architecture.network):
-        return "pretrained"
-    is_inner_kernel = variable.shape.rank == 4 and variable.shape[2] > 4
-    return "kernel" if recipe.optimizer == "muon" and is_inner_kernel else "plain"
+    def _role(self, variable: Any) -> str:
+        if variable.name.startswith("ngrams/"):
+            return "ngrams"
+        if self._model.network.weights and variable.name.startswith(self._model.architecture.network):
+            return "pretrained"
+        is_inner_kernel = variable.shape.rank == 4 and variable.shape[2] > 4
+        return "kernel" if self._uses_muon and is_inner_kernel else "plain"
 
 
 def _optimizer(name: str, rate: Tensor) -> Any:
