@@ -5,31 +5,36 @@ from __future__ import annotations
 import hashlib
 import json
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from slimheads import files
+from slimheads import files, scoring
 from slimheads.errors import UserError
 from slimheads.inputs import images, tokens
-from slimheads.parallel import chunked
+from slimheads.parallel import cores, map_on_cores
 from slimheads.task import MISSING, ImageSpec, Task
 from slimheads.watcher import Advance
 
 _FORMAT, _VERSION = "slimheads records", 1
 SHARD_BYTES = 64 * 2**20  # Decoded. Training holds a few shards in memory at a time.
 SKETCH_SIZE = 1024
+_MOST_WRITERS = 8  # Each loads TensorFlow, and more would only wait for the disk.
 
 
 @dataclass(frozen=True)
-class Record:
-    name: str
-    content: bytes | str  # A PNG at the input size, or a text.
+class Rows:
+    """A shard's examples, as they travel to the process that writes it."""
+
+    names: list[str]
+    contents: Iterable[Any]  # PNG files at the input size, or texts.
     labels: np.ndarray
-    digest: int
+    digests: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -125,37 +130,40 @@ def write(
     path: Path,
     task: Task,
     places: dict[str, np.ndarray],
-    record_at: Callable[[int], Record],
+    rows_at: Callable[[np.ndarray], Rows],
     pinned: list[int],
     advance: Advance,
 ) -> str:
-    """Writes the records at each part's `places`, then the index, whose name it returns."""
-    from slimheads.tf import tf, tf_writing
-
+    """Writes the examples at each part's `places`, a shard to a core, then the index, whose name it returns."""
     fingerprint = hashlib.sha256(json.dumps([task.to_json()["input"], task.classes, task.sizes]).encode())
-    index: dict[str, Any] = {"shards": {}, "class_counts": {}, "training_sketch": [], "pinned": pinned}
-    written = 0
-    for part, chosen in places.items():
-        counts = [[0] * len(head.classes) for head in task.heads]
-        index["shards"][part], index["class_counts"][part] = [], counts
-        shard_count = math.ceil(len(chosen) * example_bytes(task) / SHARD_BYTES)
-        for number, shard in enumerate(np.array_split(chosen, shard_count) if shard_count else []):
-            ending = f".{part}-{number:05d}" if number else "" if part == "train" else f".{part}"
-            file = _shard_path(path, ending)
-            with tf_writing(path.parent.parent / file.name), tf.io.TFRecordWriter(str(file)) as writer:
-                for chunk in chunked(shard, 1000):
-                    for record in map(record_at, chunk):
-                        labels = record.labels.tolist()
-                        writer.write(_serialise(tf.train.Example(), task, record, labels))
-                        fingerprint.update(f"{part}{record.digest}{labels}".encode())
-                        for head, label in enumerate(labels):
-                            counts[head][label] += label != MISSING
-                        if part == "train" and len(index["training_sketch"]) < SKETCH_SIZE:
-                            index["training_sketch"].append(record.digest)
-                    written += len(chunk)
-                    advance(written)
-            index["shards"][part].append({"ending": ending, "count": len(shard), "bytes": file.stat().st_size})
+    counts = {part: [np.zeros(len(head.classes), int) for head in task.heads] for part in places}
+    shards: dict[str, list[dict[str, Any]]] = {part: [] for part in places}
+    sketch: list[int] = []
+
+    def jobs() -> Iterator[tuple[Path, Rows]]:
+        for part, chosen in places.items():
+            shard_count = math.ceil(len(chosen) * example_bytes(task) / SHARD_BYTES)
+            for number, shard in enumerate(np.array_split(chosen, shard_count) if shard_count else []):
+                ending, rows = (
+                    f".{part}-{number:05d}" if number else "" if part == "train" else f".{part}",
+                    rows_at(shard),
+                )
+                shards[part].append({"ending": ending, "count": len(shard)})
+                for digest, labels in zip(rows.digests.tolist(), rows.labels.tolist(), strict=True):
+                    fingerprint.update(f"{part}{digest}{labels}".encode())
+                for total, column in zip(counts[part], rows.labels.T, strict=True):
+                    total += np.bincount(column[column != MISSING], minlength=len(total))
+                if part == "train":
+                    sketch.extend(rows.digests[: SKETCH_SIZE - len(sketch)].tolist())
+                yield _shard_path(path, ending), rows
+
+    for written in accumulate(map_on_cores(partial(_write_shard, task), jobs(), min(cores(), _MOST_WRITERS))):
+        advance(written)
+    for entry in chain(*shards.values()):
+        entry["bytes"] = _shard_path(path, entry["ending"]).stat().st_size
     header = {"format": _FORMAT, "format_version": _VERSION, "fingerprint": fingerprint.hexdigest()[:16]}
+    class_counts = {part: [total.tolist() for total in totals] for part, totals in counts.items()}
+    index = {"shards": shards, "class_counts": class_counts, "training_sketch": sketch, "pinned": pinned}
     files.write_json(_index_path(path), {**header, "task": task.to_json(), **index})
     return _index_path(path).name
 
@@ -174,24 +182,35 @@ def _read_index(path: Path) -> DataSet:
     return DataSet(path, Task.from_json(index["task"]), *fields)
 
 
-def _serialise(example: Any, task: Task, record: Record, labels: list[int]) -> bytes:
-    feature = example.features.feature
-    feature["example/name"].bytes_list.value.append(record.name.encode(errors="backslashreplace"))
-    feature["example/digest"].int64_list.value.append(record.digest)
-    feature["example/labels"].int64_list.value.extend(labels)
-    if isinstance(task.input, ImageSpec):
-        feature["image/encoded"].bytes_list.value.append(record.content)
+def _write_shard(task: Task, job: tuple[Path, Rows]) -> int:
+    from slimheads.tf import tf, tf_writing
+
+    file, rows = job
+    example = tf.train.Example()  # Refilled for each record, which is faster than a new one.
+    feature, spec = example.features.feature, task.input
+    columns: list[tuple[Any, Iterable[Any]]] = [
+        (feature["example/name"].bytes_list, ([name.encode(errors="backslashreplace")] for name in rows.names)),
+        (feature["example/digest"].int64_list, rows.digests[:, None].tolist()),
+        (feature["example/labels"].int64_list, rows.labels.tolist()),
+    ]
+    if isinstance(spec, ImageSpec):
         feature["image/format"].bytes_list.value.append(b"png")
-        feature["image/height"].int64_list.value.append(task.input.height)
-        feature["image/width"].int64_list.value.append(task.input.width)
+        feature["image/height"].int64_list.value.append(spec.height)
+        feature["image/width"].int64_list.value.append(spec.width)
+        columns.append((feature["image/encoded"].bytes_list, ([png] for png in rows.contents)))
         if task.exclusive:
-            numbers = [span.start + label for span, label in zip(task.columns, labels, strict=True) if label != MISSING]
-            feature["image/class/label"].int64_list.value.append(numbers[0] if numbers else MISSING)
+            columns.append((feature["image/class/label"].int64_list, scoring.truths(task, rows.labels).tolist()))
     else:
-        text = str(record.content)
-        feature["text/raw"].bytes_list.value.append(text.encode(errors="replace"))
-        feature["text/token_ids"].int64_list.value.extend(tokens.encode(text, task.input).tolist())
-    return example.SerializeToString(deterministic=True)
+        ids = (tokens.encode(text, spec).tolist() for text in rows.contents)
+        columns.append((feature["text/raw"].bytes_list, ([text.encode(errors="replace")] for text in rows.contents)))
+        columns.append((feature["text/token_ids"].int64_list, ids))
+    fields = [field.value for field, _ in columns]
+    with tf_writing(file.parent.parent / file.name), tf.io.TFRecordWriter(str(file)) as writer:
+        for values in zip(*(column for _, column in columns), strict=True):
+            for field, value in zip(fields, values, strict=True):
+                field[:] = value
+            writer.write(example.SerializeToString(deterministic=True))
+    return len(rows.names)
 
 
 def _read_shard(file: Path, task: Task, size: int) -> Iterator[dict[str, np.ndarray]]:

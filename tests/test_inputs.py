@@ -111,6 +111,20 @@ def test_a_cut_off_file_is_refused(tmp_path, suffix, share):
         prepare(path, SPEC)
 
 
+@given(st.integers(1, 50), st.integers(1, 50), st.sampled_from(["L", "RGB", "CMYK"]), st.integers(0, 2), st.booleans())
+def test_small_jpegs_give_pillows_pixels(tmp_path_factory, height, width, mode, subsampling, progressive):
+    path = tmp_path_factory.getbasetemp() / "small.jpg"
+    picture = Image.fromarray(noise(height, (height, width, 3))).convert(mode)
+    picture.save(path, subsampling=subsampling, progressive=progressive)
+    with Image.open(path) as saved:
+        assert np.array_equal(images.load(path), np.atleast_3d(saved.convert("L" if mode == "L" else "RGB")))
+
+
+def test_a_small_jpeg_is_turned_by_its_xmp_too(tmp_path):
+    path = save(tmp_path / "a.jpg", noise(0, (10, 20)), xmp=b'<rdf:Description tiff:Orientation="6"/>')
+    assert images.load(path).shape == (20, 10, 1)
+
+
 @given(st.integers(1, 80), st.integers(1, 80), st.sampled_from([1, 3]))
 def test_records_hold_pixels_exactly(height, width, channels):
     pixels = noise(height, (height, width, channels))

@@ -1,11 +1,13 @@
 """The one image decoder and the one resize rule."""
 
+import contextlib
 import io
 import os
 from pathlib import Path
 
 import cv2
 import numpy as np
+import simplejpeg
 from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from slimheads.errors import UserError
@@ -16,6 +18,7 @@ RESIZE_RULE = "stretch the whole picture to the input size with OpenCV's INTER_A
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF", "PPM")
 _ORIENTATION, _BITS_PER_SAMPLE = 0x0112, 0x0102
 _LIGHT_INK = 200
+_SMALL_FILE = 2**16
 
 ImageInput = str | os.PathLike[str] | np.ndarray
 
@@ -97,24 +100,41 @@ def _to_8_bits(colour: np.ndarray, bit_depth: int | None) -> np.ndarray:
 
 
 def _decode(path: str | os.PathLike[str]) -> np.ndarray:
-    too_large = BadImage(f"larger than the limit of {MAX_PIXELS:,} pixels; scale it down")
     try:
-        with open(path, "rb") as file, Image.open(file, formats=_FORMATS) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise too_large
-            if _is_deep(image, file):
-                return _decode_deep(image, Path(path).read_bytes())
-            ImageOps.exif_transpose(image, in_place=True)
-            if image.mode in ("I", "F"):
-                raise BadImage("32-bit pixels are not supported; save it with 8 or 16 bits")
-            mode = "RGBA" if image.has_transparency_data else "L" if image.mode in ("1", "L") else "RGB"
-            return np.asarray(image if image.mode == mode else image.convert(mode))
+        with open(path, "rb", buffering=0) as file:
+            pixels = _decode_small_jpeg(file.read(_SMALL_FILE))
+        return _decode_any(path) if pixels is None else pixels
     except Image.DecompressionBombError:
-        raise too_large from None
+        raise BadImage(f"larger than the limit of {MAX_PIXELS:,} pixels; scale it down") from None
     except UnidentifiedImageError:
         raise BadImage("not a JPEG, PNG, BMP, TIFF, WebP, GIF or PNM image") from None
     except (OSError, SyntaxError, ValueError, EOFError, cv2.error) as error:
         raise BadImage(getattr(error, "strerror", None) or f"damaged image ({error})") from None
+
+
+def _decode_small_jpeg(content: bytes) -> np.ndarray | None:
+    """Pillow's pixels in a fifth of its time, most of which goes on the header. None for all but plain, small JPEGs."""
+    may_be_turned = b"Exif" in content or b"Orientation" in content
+    if not content.startswith(b"\xff\xd8") or len(content) == _SMALL_FILE or may_be_turned:
+        return None
+    with contextlib.suppress(ValueError, KeyError):  # Whether a damaged file is usable is for Pillow to say.
+        height, width, colours, _ = simplejpeg.decode_jpeg_header(content)
+        if colours in ("YCbCr", "Gray") and height * width <= MAX_PIXELS:
+            return simplejpeg.decode_jpeg(content, "GRAY" if colours == "Gray" else "RGB")
+    return None
+
+
+def _decode_any(path: str | os.PathLike[str]) -> np.ndarray:
+    with open(path, "rb") as file, Image.open(file, formats=_FORMATS) as image:
+        if image.width * image.height > MAX_PIXELS:
+            raise Image.DecompressionBombError
+        if _is_deep(image, file):
+            return _decode_deep(image, Path(path).read_bytes())
+        ImageOps.exif_transpose(image, in_place=True)
+        if image.mode in ("I", "F"):
+            raise BadImage("32-bit pixels are not supported; save it with 8 or 16 bits")
+        mode = "RGBA" if image.has_transparency_data else "L" if image.mode in ("1", "L") else "RGB"
+        return np.asarray(image if image.mode == mode else image.convert(mode))
 
 
 def _is_deep(image: ImageFile.ImageFile, file: io.BufferedReader) -> bool:

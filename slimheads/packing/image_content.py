@@ -1,10 +1,12 @@
 """Decoding a set's pictures on all cores, and settling the input's size, channels and bit depth from them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import IO
+from pathlib import Path
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from slimheads.inputs import images
@@ -25,12 +27,25 @@ class Scan:
 
     spec: ImageSpec
     digests: np.ndarray
-    ends: np.ndarray  # Picture i is spool[ends[i]:ends[i + 1]].
+    spans: np.ndarray  # Each picture's start and size in the spool.
     failures: dict[int, str]
 
 
 @dataclass(frozen=True)
-class _Picture:
+class Spooled:
+    """Some of the spool's pictures, read only when they are needed, and by any process."""
+
+    spool: Path
+    spans: np.ndarray
+
+    def __iter__(self) -> Iterator[bytes]:
+        with self.spool.open("rb", buffering=0) as file:
+            for start, size in self.spans.tolist():
+                file.seek(start)
+                yield file.read(size)
+
+
+class _Picture(NamedTuple):
     png: bytes = b""
     digest: int = 0
     is_colour: bool = False
@@ -40,7 +55,7 @@ class _Picture:
 
 
 def scan(
-    examples: Sequence[Example], size: tuple[int, int] | None, bit_depth: int | None, spool: IO[bytes], watcher: Watcher
+    examples: Sequence[Example], size: tuple[int, int] | None, bit_depth: int | None, spool: Path, watcher: Watcher
 ) -> Scan:
     """A sample suggests the input's form. Should the whole set prove it wrong, the pass is made again."""
     real = [example for example in examples if not example.synthetic]
@@ -53,20 +68,19 @@ def scan(
     chunk_size = int(np.clip(4_000_000 // pixels, 1, 500))
 
     while True:
-        spool.seek(0)
         needed, failures = spec, {}
-        digests, ends = np.zeros(len(examples), np.int64), np.zeros(len(examples) + 1, np.int64)
+        digests, sizes = np.zeros((2, len(examples)), np.int64)
         chunks = chunked((example.content for example in examples), chunk_size)
         results = map_on_cores(partial(_read_chunk, spec, bit_depth), chunks)
-        with watcher.progress("Reading images", len(examples)) as advance:
+        with spool.open("wb") as file, watcher.progress("Reading images", len(examples)) as advance:
             for index, picture in enumerate(picture for chunk in results for picture in chunk):
-                digests[index], ends[index + 1] = picture.digest, ends[index] + spool.write(picture.png)
+                digests[index], sizes[index] = picture.digest, file.write(picture.png)
                 if picture.failure:
                     failures[index] = picture.failure
                 needed = _widened(needed, picture)
                 advance(index + 1)
         if needed == spec:
-            return Scan(spec, digests, ends, failures)
+            return Scan(spec, digests, np.stack([np.cumsum(sizes) - sizes, sizes], axis=1), failures)
         spec = needed
 
 
@@ -95,7 +109,7 @@ def _read_chunk(spec: ImageSpec, bit_depth: int | None, sources: list[images.Ima
         except images.BadImage as error:
             pictures.append(_Picture(failure=str(error)))
             continue
-        spread = 0 if pixels.shape[2] == 1 else int(np.abs(pixels[..., ::2].astype(np.int16) - pixels[..., 1:2]).max())
+        spread = 0 if pixels.shape[2] == 1 else cv2.norm(pixels, cv2.merge([pixels[..., 1]] * 3), cv2.NORM_INF)
         # Grey hashes alike whether it was saved with one channel or three.
         content = f"{pixels.shape[:2]}".encode() + (pixels if spread else pixels[..., 0]).tobytes()
         png = images.encode_png(images.fit(pixels, spec))

@@ -1,10 +1,9 @@
 """The packing step, from a source to a data set on disk."""
 
-import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import Any
 
 import numpy as np
 
@@ -37,7 +36,7 @@ class _Content:
 
     digests: np.ndarray
     spec_from: Callable[[np.ndarray], InputSpec]  # Takes the training examples' places.
-    read: Callable[[int], bytes | str]
+    at: Callable[[np.ndarray], Iterable[Any]]
 
 
 def pack(source: SourceOptions, output: Path, options: PackOptions, watcher: Watcher = SILENT) -> records.DataSet:
@@ -50,35 +49,33 @@ def pack(source: SourceOptions, output: Path, options: PackOptions, watcher: Wat
     choose_heads(listing, options.heads, SILENT)  # A mistake in --heads should not wait for the decoding.
 
     with files.staging(output.parent, output.name) as stage:
-        with tempfile.TemporaryFile(dir=stage) as spool:
-            if source.text_path:
-                content = _texts(listing, options, watcher)
-            else:
-                content = _images(listing, options, spool, watcher)
-            examples, exclusive = listing.examples, len(listing.columns) == 1
-            heads = choose_heads(listing, options.heads, watcher)
-            labels = number_labels(examples, heads, exclusive)
-            pinned = earlier.pinned if earlier else []
-            parts, pinned = split(examples, content.digests, labels, options.split, pinned, watcher)
-            if not (parts == TRAIN).any():
-                raise UserError("The source has no training examples. Check its path.")
-            task = Task(content.spec_from(np.flatnonzero(parts == TRAIN)), heads, exclusive, listing.origin)
-            _report_gaps(task, labels, parts, watcher)
+        spool = stage / ".spool"
+        content = _texts(listing, options, watcher) if source.text_path else _images(listing, options, spool, watcher)
+        examples, exclusive = listing.examples, len(listing.columns) == 1
+        heads = choose_heads(listing, options.heads, watcher)
+        labels = number_labels(examples, heads, exclusive)
+        pinned = earlier.pinned if earlier else []
+        parts, pinned = split(examples, content.digests, labels, options.split, pinned, watcher)
+        if not (parts == TRAIN).any():
+            raise UserError("The source has no training examples. Check its path.")
+        task = Task(content.spec_from(np.flatnonzero(parts == TRAIN)), heads, exclusive, listing.origin)
+        _report_gaps(task, labels, parts, watcher)
 
-            def record(index: int) -> records.Record:
-                name, digest = examples[index].name, int(content.digests[index])
-                return records.Record(name, content.read(index), labels[index], digest)
+        def rows_at(chosen: np.ndarray) -> records.Rows:
+            names = [examples[index].name for index in chosen.tolist()]
+            return records.Rows(names, content.at(chosen), labels[chosen], content.digests[chosen])
 
-            # In digest order, every shard is a fair sample, however the source was sorted.
-            order = np.argsort(content.digests, kind="stable")
-            places = {name: order[parts[order] == part] for part, name in enumerate(PARTS)}
-            with watcher.progress("Writing records", sum(map(len, places.values()))) as advance:
-                index_name = records.write(stage / output.name, task, places, record, pinned, advance)
+        # In digest order, every shard is a fair sample, however the source was sorted.
+        order = np.argsort(content.digests, kind="stable")
+        places = {name: order[parts[order] == part] for part, name in enumerate(PARTS)}
+        with watcher.progress("Writing records", sum(map(len, places.values()))) as advance:
+            index_name = records.write(stage / output.name, task, places, rows_at, pinned, advance)
+        spool.unlink(missing_ok=True)
         files.publish(stage, index_name, earlier.file_names if earlier else ())
     return records.DataSet.open(output)
 
 
-def _images(listing: Listing, options: PackOptions, spool: IO[bytes], watcher: Watcher) -> _Content:
+def _images(listing: Listing, options: PackOptions, spool: Path, watcher: Watcher) -> _Content:
     scan = image_content.scan(listing.examples, options.image_size, options.bit_depth, spool, watcher)
     listing.problems += [f"{listing.examples[index].name}: {cause}" for index, cause in scan.failures.items()]
     kept = np.setdiff1d(np.arange(len(listing.examples)), list(scan.failures))
@@ -88,13 +85,8 @@ def _images(listing: Listing, options: PackOptions, spool: IO[bytes], watcher: W
     depth = f"; 16-bit files are read as {spec.bit_depth}-bit (--bit_depth)" if spec.bit_depth else ""
     colour = "colour" if spec.channels == 3 else "grey"
     watcher.note(f"Input: {spec.height}x{spec.width} (height x width, --image_size), {colour}{depth}.")
-
-    def read(index: int) -> bytes:
-        start, end = scan.ends[kept[index] : kept[index] + 2]
-        spool.seek(start)
-        return spool.read(end - start)
-
-    return _Content(scan.digests[kept], lambda _: spec, read)
+    spans = scan.spans[kept]
+    return _Content(scan.digests[kept], lambda _: spec, lambda places: image_content.Spooled(spool, spans[places]))
 
 
 def _texts(listing: Listing, options: PackOptions, watcher: Watcher) -> _Content:
@@ -108,7 +100,7 @@ def _texts(listing: Listing, options: PackOptions, watcher: Watcher) -> _Content
         chosen = [texts[index] for index in training]
         return text_content.choose_spec(chosen, lengths[training], pattern, options.max_length, watcher)
 
-    return _Content(digests, spec_from, texts.__getitem__)
+    return _Content(digests, spec_from, lambda places: [texts[index] for index in places])
 
 
 def _leave_out(listing: Listing, unwanted: Sequence[bool], reason: str, watcher: Watcher) -> None:
