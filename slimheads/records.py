@@ -227,7 +227,7 @@ def _read_shard(file: Path, task: Task, size: int) -> Iterator[dict[str, np.ndar
         serialised = tf.data.make_one_shot_iterator(tf.data.TFRecordDataset(str(file)).batch(size)).get_next()
         features = tf.io.parse_example(serialised, wanted)
     # Not a `with` block, which would leave this graph the default while the generator is paused.
-    session = tf.Session(graph=graph, config=tf.ConfigProto(inter_op_parallelism_threads=-1))
+    session = tf.Session(graph=graph)
     try:
         while True:
             yield session.run(features)

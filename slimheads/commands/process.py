@@ -21,6 +21,7 @@ def prepare() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     # NumPy's spinning threads would take cores from TensorFlow's.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("TF_OVERRIDE_GLOBAL_THREADPOOL", "1")  # Or the first session fixes the threads of all.
     if platform.machine().lower() in ("x86_64", "amd64"):
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # Twice as fast, yet off by default without AVX-512.
     logging.disable(logging.WARNING)

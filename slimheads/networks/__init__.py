@@ -18,6 +18,7 @@ class Network:
     budget: Budget
     takes_text: bool = False
     adapts_batch: bool = False  # Whether a small set gets smaller batches.
+    splits_batch: bool = False  # Whether its layers are so small that each core should take examples of its own.
     frozen: Callable[[Tensor], Tensor] | None = None  # Stages before the trunk that are never trained.
     weights: str | None = None  # A Hugging Face repository.
 
@@ -40,9 +41,21 @@ def _resnet(depth: int, epochs: int) -> Network:
 
 NETWORKS = {
     "compact": Network(
-        compact.preprocess, compact.compact, _TUNED, Budget(60, 400, 480_000, 3, 0.9), adapts_batch=True
+        compact.preprocess,
+        compact.compact,
+        _TUNED,
+        Budget(60, 400, 480_000, 3, 0.9),
+        adapts_batch=True,
+        splits_batch=True,
     ),
-    "wide": Network(compact.preprocess, compact.wide, _TUNED, Budget(60, 400, 650_000, 1.7, 0.93), adapts_batch=True),
+    "wide": Network(
+        compact.preprocess,
+        compact.wide,
+        _TUNED,
+        Budget(60, 400, 650_000, 1.7, 0.93),
+        adapts_batch=True,
+        splits_batch=True,
+    ),
     "vgg6": Network(classic.centre, classic.vgg6, Recipe("momentum", 0.01, 64, "constant"), Budget(30, 500, 337_000)),
     "lenet": Network(classic.to_unit, classic.lenet, Recipe("adam", 1e-4, 50, "constant"), Budget(30, 1000, 500_000)),
     "shallow": Network(classic.to_unit, classic.shallow, Recipe("adam", 1e-3, 100, "step"), Budget(8, 400, 800_000)),

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from slimheads.networks import patches
 from slimheads.tf import Tensor, slim, tf
 
 _DECAY, _EPSILON = 0.9, 1e-5
@@ -21,22 +22,28 @@ def conv_bn(
     relu: bool = True,
     trainable: bool = True,
     folded: bool = False,
+    tracks: bool = True,
 ) -> Tensor:
     """Convolution, 2x2 max pool if asked, batch norm, ReLU. Pooling first leaves a quarter to normalise.
 
     `folded` builds a convolution with biases in place of the batch norm, for the values that `fold` gives.
+    Without `tracks`, training leaves the moving statistics alone.
     """
-    biases = tf.zeros_initializer() if folded else None
-    net = slim.conv2d(
-        inputs, width, kernel, stride, padding, activation_fn=None, biases_initializer=biases, trainable=trainable,
-        scope=scope,
-    )  # fmt: skip
+    is_small = max(inputs.shape.as_list()[1:3]) <= patches.MOST_SIDE
+    if is_training and trainable and is_small and kernel > 1 and (stride, padding) == (1, "VALID"):
+        net = patches.conv2d(inputs, width, kernel, scope)
+    else:
+        biases = tf.zeros_initializer() if folded else None
+        net = slim.conv2d(
+            inputs, width, kernel, stride, padding, activation_fn=None, biases_initializer=biases,
+            trainable=trainable, scope=scope,
+        )  # fmt: skip
     with tf.variable_scope(scope, auxiliary_name_scope=False), tf.name_scope(_enclosing_scope(net)):
         if pool:
             net = slim.max_pool2d(net, 2, scope="pool")
         if not folded:
             # A learned scale could turn negative, and then it could not be moved in front of the pool.
-            net = _batch_norm(net, is_training, trainable, learn_scale=not pool)
+            net = _batch_norm(net, is_training, trainable, tracks, learn_scale=not pool)
         return tf.nn.relu(net) if relu else net
 
 
@@ -72,7 +79,7 @@ def _enclosing_scope(tensor: Tensor) -> str:
     return tensor.op.name.rpartition("/")[0] + "/"
 
 
-def _batch_norm(net: Tensor, is_training: bool, trainable: bool, learn_scale: bool) -> Tensor:
+def _batch_norm(net: Tensor, is_training: bool, trainable: bool, tracks: bool, learn_scale: bool) -> Tensor:
     width = int(net.shape[-1])
     zeros, ones = tf.zeros_initializer(), tf.ones_initializer()
     with tf.variable_scope("batch_norm"):
@@ -87,6 +94,8 @@ def _batch_norm(net: Tensor, is_training: bool, trainable: bool, learn_scale: bo
         if not is_training:
             return tf.nn.fused_batch_norm(net, gamma, beta, mean, variance, _EPSILON, is_training=False)[0]
         net, *seen = tf.nn.fused_batch_norm(net, gamma, beta, epsilon=_EPSILON)
+        if not tracks:
+            return net
         updates = [
             moving.assign_sub((moving - tf.stop_gradient(value)) * (1 - _DECAY), read_value=False)
             for moving, value in zip((mean, variance), seen, strict=True)

@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from slimheads.errors import UserError
+from slimheads.parallel import cores
 from slimheads.tf import Tensor, tf
 from slimheads.training.workers import Workers, lost
 from slimheads.watcher import Watcher
 
 _NUMBERS = 4  # TensorFlow fixes an exchange's shape at its first use.
+_LEAST_SLICE = 32  # Batch norm needs as many examples.
 _CUT_OFF = tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError
 
 
@@ -18,11 +20,10 @@ class Cluster:
     """This process's session and its place among the replicas. Made inside the graph that will be trained."""
 
     def __init__(self, strategy: Any, config: Any, workers: Workers | None = None, server: Any = None) -> None:
-        self.strategy, self._workers, self._server = strategy, workers, server
+        self.strategy, self._config, self._workers, self._server = strategy, config, workers, server
         self.worker = workers.addresses.index(workers.address) if workers else 0
         self.worker_count = len(workers.addresses) if workers else 1
         self.replica_count = int(strategy.num_replicas_in_sync)
-        self.session = tf.Session(server.target if server else "", config=config)
         if workers:
             self._numbers = tf.placeholder(tf.int64, [_NUMBERS])
             self._chiefs_numbers = self.from_chief([self._numbers])[0]
@@ -30,6 +31,18 @@ class Cluster:
     @property
     def is_chief(self) -> bool:
         return self.worker == 0
+
+    @cached_property
+    def session(self) -> Any:
+        return tf.Session(self._server.target if self._server else "", config=self._config)
+
+    def split_among_cores(self, batch_size: int) -> int:
+        """How many slices of a batch to run side by side, on a core each. Call it before the session is used."""
+        if self.replica_count > 1 or _gpus() or batch_size < _LEAST_SLICE * cores():
+            return 1
+        self._config.intra_op_parallelism_threads, self._config.inter_op_parallelism_threads = 1, cores()
+        self._config.use_per_session_threads = True
+        return cores()
 
     def from_chief(self, tensors: Sequence[Tensor]) -> list[Tensor]:
         """The first replica's values, on every worker: a sum to which the others add zeros."""

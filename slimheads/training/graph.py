@@ -1,16 +1,20 @@
 """The training graph and its session: one update, one validation pass."""
 
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from slimheads.model import ROUTER, Model, Tensors, sum_over_replicas
+from slimheads.networks.layers import conv_bn
+from slimheads.parallel import chunked
 from slimheads.runs import Run, assign, variables_by_name
 from slimheads.scoring import Tally
 from slimheads.task import ImageSpec
-from slimheads.tf import Tensor, tf
+from slimheads.tf import Tensor, slim, tf
 from slimheads.training.cluster import Cluster
 from slimheads.training.feed import Arrays
 from slimheads.training.optimizers import Optimizers
@@ -41,8 +45,9 @@ class TrainingGraph:
         self, run: Run, cluster: Cluster, loss_weights: dict[str, Any], cacheable: Callable[[int], bool]
     ) -> None:
         self._task, self._cluster, self._loss_weights = run.task, cluster, loss_weights
-        self.session, strategy = cluster.session, cluster.strategy
         trained, checked = (Model.for_task(mode, run.task, run.architecture) for mode in (True, False))
+        self._slices = cluster.split_among_cores(run.recipe.batch_size) if trained.network.splits_batch else 1
+        self.session, strategy = cluster.session, cluster.strategy
         with tf.name_scope("inputs"):
             is_image = isinstance(run.task.input, ImageSpec)
             shape = [None, *run.task.input.shape] if is_image else [None, None]
@@ -99,14 +104,16 @@ class TrainingGraph:
 
     def validate(self, batches: Iterable[Arrays]) -> Scores:
         feeds = ({self._inputs: inputs, self._labels: labels} for inputs, labels in batches)
-        return self._scores(self.session.run(self._validation, feed) for feed in feeds)
+        with ThreadPoolExecutor(self._slices) as pool:
+            run = partial(self.session.run, self._validation)
+            return self._scores(result for some in chunked(feeds, 4 * self._slices) for result in pool.map(run, some))
 
     def _replica_step(self, model: Model, optimizers: Optimizers) -> tuple[Any, Tensor, dict[str, Any]]:
         inputs, labels = self._inputs, self._labels
         if (local := self._cluster.replica_count // self._cluster.worker_count) > 1:
             first = tf.distribute.get_replica_context().replica_id_in_sync_group % local
             inputs, labels = inputs[first::local], labels[first::local]
-        prediction = self._predict(model, inputs)
+        prediction = self._predict(model, inputs) if self._slices == 1 else self._predict_in_slices(model, inputs)
         self.model_names = self.model_names or list(variables_by_name())  # Before the optimisers add theirs.
         loss = model.loss(prediction, labels, **self._loss_weights)
         # Shared within the step, so that all workers see a NaN or a request to stop together.
@@ -117,6 +124,15 @@ class TrainingGraph:
         if self.caches:
             return model.predict_from(tf.cast(inputs, tf.float32))
         return model.predict(model.preprocess(inputs))
+
+    def _predict_in_slices(self, model: Model, inputs: Tensor) -> Tensors:
+        """Cores that share every small operation spend much of their time waiting for each other."""
+        rows = [tf.range(first, tf.shape(inputs)[0], self._slices) for first in range(self._slices)]
+        parts = []
+        for chosen in rows:
+            with slim.arg_scope([conv_bn], tracks=not parts):  # Slices that all wrote the statistics would race.
+                parts.append(self._predict(model, tf.gather(inputs, chosen)))
+        return {name: tf.dynamic_stitch(rows, [part[name] for part in parts]) for name in parts[0]}
 
     def _measures(self, model: Model, prediction: Tensors, labels: Tensor) -> dict[str, Any]:
         with tf.name_scope("measures"):
