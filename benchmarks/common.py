@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -12,7 +13,7 @@ import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
@@ -23,6 +24,14 @@ class Measured:
     seconds: float
     megabytes: float  # Peak resident memory of the largest process.
     output: str
+
+
+class Row(NamedTuple):
+    measure: str
+    result: str
+    runs: int
+    against: str = ""
+    ratio: str = ""
 
 
 def parser(description: str | None, needs_data: bool = False) -> argparse.ArgumentParser:
@@ -55,6 +64,14 @@ def train(records: Path, logdir: Path, *flags: object) -> Measured:
     return command("train", "--record_path", records, "--logdir", logdir, *flags)
 
 
+def step_times(logdir: Path) -> list[tuple[int, float]]:
+    """Steps done and the time then, from a run's curves. The first is the moment before step 1."""
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    events = EventAccumulator(str(logdir / "train")).Reload()
+    return [(0, events.FirstEventTimestamp()), *((event.step, event.wall_time) for event in events.Scalars("loss"))]
+
+
 def export(logdir: Path, formats: str = "onnx") -> Path:
     command("export_inference_graph", "--trained_checkpoint_prefix", logdir, "--formats", formats)
     return logdir / "inference_graph_pb"
@@ -72,10 +89,23 @@ def unpacked(archive: Path, work: Path) -> Path:
     return folder
 
 
-def print_table(titles: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+def table(titles: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     """In Markdown, below the hardware."""
-    info = Path("/proc/cpuinfo")
-    names = [line.partition(":")[2].strip() for line in info.read_text().splitlines() if line.startswith("model name")]
-    print(f"\n{names[0] if names else platform.machine()}, {len(os.sched_getaffinity(0))} core(s)\n")
-    for row in (titles, ["---"] * len(titles), *rows):
-        print(f"| {' | '.join(map(str, row))} |", flush=True)
+    info = Path("/proc/cpuinfo").read_text()
+    name = re.search(r"model name\s*: (.*)", info)
+    vectors = " (AVX-512)" if " avx512f" in info else " (AVX2)" if " avx2" in info else ""
+    hardware = f"{name[1] if name else platform.machine()}{vectors}, cores: {len(os.sched_getaffinity(0))}."
+    lines = (f"| {' | '.join(map(str, row))} |" for row in (titles, ["---"] * len(titles), *rows))
+    return "\n".join([hardware, "", *lines])
+
+
+def print_table(titles: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    print(f"\n{table(titles, rows)}", flush=True)
+
+
+def publish_table(name: str, titles: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """Prints it, and puts it between the two comments of that name in docs/benchmarks.md."""
+    print_table(titles, rows)
+    page, marker = ROOT / "docs/benchmarks.md", f"<!-- {name} -->"
+    before, _, after = page.read_text("utf-8").split(marker)
+    page.write_text(f"{before}{marker}\n{table(titles, rows)}\n\n{marker}{after}", "utf-8")

@@ -55,6 +55,7 @@ def _onnx(path: Path) -> Runtime:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = cores(), 4
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # Leaves the cores to the decoders.
     session = onnxruntime.InferenceSession(path.read_bytes(), options, providers=["CPUExecutionProvider"])
     description = Description.parse(session.get_modelmeta().custom_metadata_map[NODE_NAME], path)
     names, input_name = description.output_names, description.input_name

@@ -4,6 +4,7 @@ import signal
 import socket
 import threading
 import time
+from dataclasses import replace
 from unittest.mock import Mock
 
 import numpy as np
@@ -13,6 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from slimheads.errors import UserError
+from slimheads.networks import NETWORKS
 from slimheads.records import DataSet
 from slimheads.runs import Run
 from slimheads.settings import Recipe
@@ -87,6 +89,16 @@ def test_two_devices_take_the_step_of_one_on_the_joined_batch(tmp_path, captchas
     flags = trained_alone(tmp_path, "--record_path", *model)
     use_two_cpus(monkeypatch)
     assert "2 replicas" in run("train", *flags, "--logdir", tmp_path / "two").err
+    assert_same_steps(tmp_path / "start", tmp_path / "one", tmp_path / "two")
+
+
+def test_slices_on_three_cores_take_the_step_of_one(tmp_path, captchas, monkeypatch):
+    flags = trained_alone(tmp_path, "--record_path", captchas / "train.record", "--network", "shallow")
+    monkeypatch.setitem(NETWORKS, "shallow", replace(NETWORKS["shallow"], splits_batch=True))
+    monkeypatch.setattr(cluster, "cores", counted := Mock(return_value=3))
+    monkeypatch.setattr(cluster, "_LEAST_SLICE", 2)
+    run("train", *flags, "--logdir", tmp_path / "two")
+    assert counted.call_count > 1
     assert_same_steps(tmp_path / "start", tmp_path / "one", tmp_path / "two")
 
 

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import run, seeded_resnet
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from slimheads.model import ROUTER, Model
-from slimheads.networks import resnet, textcnn
+from slimheads.networks import patches, resnet, textcnn
 from slimheads.runs import assign, variables_by_name
 from slimheads.settings import TextSettings
 from slimheads.tf import tf
@@ -34,6 +34,22 @@ def test_each_heads_loss_is_the_mean_over_its_own_examples(session):
     model = Model(True, {"a": 2, "b": 3}, router=False)
     assert session.run(model.loss(logits, tf.constant([0, 1, 3]))) == pytest.approx(by_hand)
     assert session.run(model.loss(logits, tf.constant([[0, -1], [1, -1], [-1, 1]]))) == pytest.approx(by_hand)
+
+
+@settings(max_examples=10)
+@given(st.integers(3, 7), st.integers(3, 7), st.integers(1, 5))
+def test_the_patch_convolution_has_tensorflows_values_and_gradients(rows, columns, channels):
+    rng = np.random.default_rng(rows)
+    with tf.Graph().as_default(), tf.Session() as session:
+        inputs = tf.constant(rng.normal(size=(2, rows, columns, channels)), tf.float32)
+        ours, [weights] = patches.conv2d(inputs, 4, 3, "conv"), tf.trainable_variables()
+        upstream = tf.constant(rng.normal(size=ours.shape), tf.float32)
+        both = [
+            [net, *tf.gradients(net, [inputs, weights], upstream)]
+            for net in (ours, tf.nn.conv2d(inputs, weights, 1, "VALID"))
+        ]
+        session.run(weights.initializer)
+        assert all(np.allclose(got, expected, atol=1e-4) for got, expected in zip(*session.run(both), strict=True))
 
 
 def test_the_router_learns_the_head_and_none(session):
