@@ -12,8 +12,11 @@ from common import Row
 BATCH, STEPS = 128, 300
 # train.py adds 4% of drawn non-examples, which makes 128. The peers do not augment.
 _LIKE_THE_PEERS = "--batch_size", 123, "--shift", 0, "--scale", 0, "--rotation", 0, "--contrast", 0
-# What train.py sets for itself.
-_FAIR = "TF_ENABLE_ONEDNN_OPTS=1", "MALLOC_MMAP_THRESHOLD_=33554432", "MALLOC_TRIM_THRESHOLD_=268435456"
+# The peers keep their own thread settings, and get the allocator's and oneDNN's that train.py makes for itself.
+_FAIR = (
+    *("-u", "OPENBLAS_NUM_THREADS", "-u", "TF_OVERRIDE_GLOBAL_THREADPOOL", "TF_ENABLE_ONEDNN_OPTS=1"),
+    *("MALLOC_MMAP_THRESHOLD_=33554432", "MALLOC_TRIM_THRESHOLD_=268435456"),
+)
 
 
 def matmul_gigaflops(side: int = 2048) -> float:
