@@ -46,8 +46,9 @@ class Frame:
 class AlignedLine:
     line: Line
     strip: Strip
+    spans: list[Span]  # Every proposed cut.
     truths: list[tuple[str, Span]]
-    beliefs: np.ndarray | None = None  # The first model's confidence in each proposed cut.
+    beliefs: np.ndarray | None = None  # The first model's confidence in each of `spans`.
 
 
 Aligner = Callable[[np.ndarray, list[str]], list[AlignedLine]]  # Empty where it cannot align every line.
@@ -135,7 +136,7 @@ def _save_crops(
 
 
 def _crops(grey: np.ndarray, one: AlignedLine, copies: int, rng: np.random.Generator) -> Iterator[harvest.Crop]:
-    yield from harvest.harvest(one.strip, cuts.propose(one.strip), one.truths, copies, rng, one.beliefs)
+    yield from harvest.harvest(one.strip, one.spans, one.truths, copies, rng, one.beliefs)
     astray = replace(one.line, y=one.line.y + one.line.height * rng.choice([-0.5, 0.5]))
     too_tall = replace(astray, y=(astray.y + one.line.y) / 2, height=1.55 * one.line.height)
     for line in (replace(one.line, is_dark=not one.line.is_dark), astray, too_tall):
@@ -145,8 +146,7 @@ def _crops(grey: np.ndarray, one: AlignedLine, copies: int, rng: np.random.Gener
 
 def _by_geometry(grey: np.ndarray, texts: list[str]) -> list[AlignedLine]:
     """Trusts only a one-line text whose most prominent line has as many shapes under most thresholds."""
-    line = next(next(search(grey))[0], None)
-    if len(texts) > 1 or line is None:
+    if len(texts) > 1 or (line := next(next(search(grey))[0], None)) is None:
         return []
     strip = cut_strip(grey, line)
     reach = line.length / line.height * HEIGHT / 2 + 4
@@ -156,21 +156,27 @@ def _by_geometry(grey: np.ndarray, texts: list[str]) -> list[AlignedLine]:
         for mask in cuts.masks(strip)
     ]
     fitting = [row for row in rows if len(row) == len(texts[0]) and all(right - left < HEIGHT for left, right in row)]
-    return [AlignedLine(line, strip, list(zip(texts[0], fitting[0], strict=True)))] if len(fitting) >= 3 else []
+    if len(fitting) < 3:
+        return []
+    return [AlignedLine(line, strip, cuts.propose(strip), list(zip(texts[0], fitting[0], strict=True)))]
 
 
 def _by_model(reader: Reader) -> Aligner:
     def align(grey: np.ndarray, texts: list[str]) -> list[AlignedLine]:
         best: dict[int, tuple[float, AlignedLine]] = {}
+        patterns = [Pattern.parse(re.escape(text), reader.classes) for text in texts]
         for lines, _ in search(grey):
             for candidate in (reader.candidate(grey, line) for line in islice(lines, 1 + 3 * len(texts))):
                 for place, text in enumerate(texts):
-                    chain = reader.fit(candidate, Pattern.parse(re.escape(text), reader.classes), hopeless=0.002)
+                    chain = reader.fit(candidate, patterns[place], hopeless=0.002)
                     belief = float(np.mean([link.confidence for link in chain])) if chain else 0
                     if belief > best.get(place, (0.55,))[0]:
                         truths = [(character, link.span) for character, link in zip(text, chain, strict=True)]
                         beliefs = candidate.probabilities.max(axis=1)
-                        best[place] = belief, AlignedLine(candidate.line, candidate.strip, truths, beliefs)
+                        best[place] = (
+                            belief,
+                            AlignedLine(candidate.line, candidate.strip, candidate.spans, truths, beliefs),
+                        )
             if len(best) == len(texts):
                 return [line for _, line in best.values()]
         return []

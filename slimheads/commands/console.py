@@ -1,5 +1,6 @@
 """Results to standard output; notes and progress to standard error."""
 
+import csv
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,6 +14,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from slimheads.spreadsheet import as_text
 from slimheads.watcher import Advance, Watcher
 
 _LOG_SECONDS = 15
@@ -76,8 +78,11 @@ def print_table(titles: Sequence[str], rows: Iterable[Sequence[str]], numbers_fr
     Console(width=None if sys.stdout.isatty() else 10_000).print(table)
 
 
-def stream_table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+def stream_table(titles: Sequence[str], rows: Iterable[Sequence[str]], as_csv: bool) -> None:
     """A table of any length. Its first rows set the widths, and it never wraps or cuts a cell."""
+    if as_csv:
+        csv.writer(sys.stdout, lineterminator="\n").writerows(map(as_text, row) for row in chain([titles], rows))
+        return
     rest = ([printable(cell) for cell in row] for row in chain([titles], rows))
     first = list(islice(rest, 200))
     widths = [max(map(cell_len, column)) for column in zip(*first, strict=True)]

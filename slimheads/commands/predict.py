@@ -1,7 +1,6 @@
 """Classify images or texts with an exported model."""
 
 import argparse
-import csv
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -10,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 from slimheads.commands import flags as types
 from slimheads.errors import UserError
-from slimheads.spreadsheet import as_text
 
 if TYPE_CHECKING:
     from slimheads.predictor import Answer, Prediction
@@ -85,6 +83,8 @@ def _write_jsonl(task: "Task", predictions: Iterable["Prediction"]) -> None:
 
 
 def _write_rows(task: "Task", predictions: Iterable["Prediction"], top_k: int, as_csv: bool) -> None:
+    from slimheads.commands.console import stream_table
+
     titles = ["input"]
     for head, _ in task.questions:
         prefix = "" if task.exclusive else f"{head.name}."
@@ -99,11 +99,4 @@ def _write_rows(task: "Task", predictions: Iterable["Prediction"], top_k: int, a
                 row += [label, f"{share:.6f}" if as_csv else f"{share:.4f}"]
         return row
 
-    if as_csv:
-        writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerow(map(as_text, titles))
-        writer.writerows(map(as_text, cells(prediction)) for prediction in predictions)
-    else:
-        from slimheads.commands.console import stream_table
-
-        stream_table(titles, map(cells, predictions))
+    stream_table(titles, map(cells, predictions), as_csv)

@@ -1,7 +1,6 @@
 """Read whole strings from camera frames. Each gets a status: ok, uncertain, no_match or no_text."""
 
 import argparse
-import csv
 import json
 import os
 import sys
@@ -12,7 +11,6 @@ from typing import TYPE_CHECKING
 
 from slimheads.commands import flags as types
 from slimheads.errors import UserError
-from slimheads.spreadsheet import as_text
 
 if TYPE_CHECKING:
     from slimheads.reading.labels import StringScore
@@ -35,7 +33,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> int:
-    from slimheads.inputs.images import BadImage
+    from slimheads.inputs.images import BadImage, load
     from slimheads.reading.labels import StringScore
     from slimheads.reading.reader import Reader, load_grey
 
@@ -53,7 +51,8 @@ def run(flags: argparse.Namespace) -> int:
     def readings() -> Iterator[tuple[str, "Reading"]]:
         for number, (path, truth) in enumerate(frames):
             try:
-                reading = reader.read(path)
+                pixels = load(path)
+                reading = reader.read(pixels)
             except BadImage as error:
                 unreadable.append(path)
                 print(f"error: {path}: {error}.", file=sys.stderr)
@@ -64,7 +63,11 @@ def run(flags: argparse.Namespace) -> int:
                 # Numbered, since frames from different folders may share a name.
                 name = f"{number:04d}_{Path(path).stem}.overlay.png"
                 save(
-                    flags.debug_dir / name, load_grey(path, reader.bit_depth), reading, flags.min_confidence, flags.roi
+                    flags.debug_dir / name,
+                    load_grey(pixels, reader.bit_depth),
+                    reading,
+                    flags.min_confidence,
+                    flags.roi,
                 )
             if truth is not None:
                 score.add(reading, truth)
@@ -93,20 +96,14 @@ def _frames(flags: argparse.Namespace) -> list[tuple[str, str | None]]:
 
 
 def _write(readings: Iterator[tuple[str, "Reading"]], form: str) -> None:
-    titles = "input", "text", "status", "confidence"
+    from slimheads.commands.console import stream_table
+
     if form == "jsonl":
         for path, reading in readings:
             print(json.dumps({"input": path, **asdict(reading)}, ensure_ascii=False), flush=True)
         return
     rows = ((path, reading.text, reading.status, f"{reading.confidence:.4f}") for path, reading in readings)
-    if form == "csv":
-        writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerow(titles)
-        writer.writerows(map(as_text, row) for row in rows)
-    else:
-        from slimheads.commands.console import stream_table
-
-        stream_table(titles, rows)
+    stream_table(("input", "text", "status", "confidence"), rows, form == "csv")
 
 
 def _summary(score: "StringScore") -> str:

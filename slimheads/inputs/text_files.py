@@ -11,11 +11,11 @@ from slimheads.errors import UserError
 STANDARD_INPUT = Path("-")
 # Bytes that did not decode, and the NULs by which UTF-16 passes for UTF-8.
 _MISREAD = re.compile("[\0\udc00-\udcff]")
+_ADVICE = "Save it as UTF-8, or name its encoding with --encoding (such as gbk, latin-1 or utf-16)."
 
 
-def read_lines(path: Path, encoding: str) -> Iterator[str]:
+def read_lines(path: Path, encoding: str, advice: str = _ADVICE) -> Iterator[str]:
     """Streams lines with `\\n` endings. Unlike `str.splitlines`, it does not cut at U+0085 or U+2028."""
-    advice = "Save it as UTF-8, or name its encoding with --encoding (such as gbk, latin-1 or utf-16)."
     number = 0
     with open(sys.stdin.fileno(), "rb", closefd=False) if path == STANDARD_INPUT else path.open("rb") as file:
         try:

@@ -89,7 +89,7 @@ def _from_earlier_run(run: Run, path: Path, fresh: Values, watcher: Watcher) -> 
 def _word_vectors(path: Path, spec: TextSpec, start: np.ndarray, watcher: Watcher) -> np.ndarray:
     found: dict[int, np.ndarray] = {}
     width = start.shape[1]
-    for number, line in enumerate(read_lines(path, "utf-8"), 1):
+    for number, line in enumerate(read_lines(path, "utf-8", "Save it in word2vec's text format, as UTF-8."), 1):
         token, *numbers = line.rstrip().rsplit(" ", width)
         if not numbers or (number == 1 and len(numbers) == 1 < width):  # A blank line, or the count and the width.
             continue
