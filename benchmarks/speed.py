@@ -64,6 +64,7 @@ def training_rows(work: Path, fresh: tuple[np.ndarray, np.ndarray], runs: int, l
         measure = f"Training to {goal}: `{' '.join(map(str, flags))}`"
         result = f"{run.accuracy:.2%} in {run.steps:.1f} s of steps, {run.whole:.0f} s whole"
         ratio = f"{baseline.steps / run.steps:.1f} times as fast; {baseline.whole / run.whole:.1f} whole"
+        ratio = ratio if run.accuracy >= float(goal.strip("%")) / 100 else "goal missed"
         rows.append(Row(measure, result, runs, f"the baseline's steps, {baseline.steps:.0f} s", ratio))
     wide = trained(work, "wide", fresh, long_runs, "--network", "wide")
     return [*rows, Row("`--network wide`", f"{wide.accuracy:.2%} in {wide.whole:.0f} s whole", long_runs)]

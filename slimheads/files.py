@@ -1,16 +1,20 @@
 """Writing files so that a failure leaves nothing half-written, and reading the versioned ones back."""
 
 import json
+import math
 import os
 import shutil
 import signal
 import threading
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from slimheads.errors import UserError
+
+_ECHO_SECONDS = 3  # A terminal and a parent process may each pass on the same signal.
 
 
 @contextmanager
@@ -54,27 +58,57 @@ def parse_versioned(content: str | bytes, source: Path, kind: str, version: int)
 
 
 @contextmanager
+def locked(path: Path, busy: str) -> Iterator[None]:
+    """Keeps other processes out, or refuses with the message `busy`. The lock ends with its process."""
+    import filelock
+
+    with writing(path.parent):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = filelock.FileLock(path).acquire(blocking=False)
+        except filelock.Timeout:
+            raise UserError(busy) from None
+    try:
+        with lock:
+            yield
+    finally:
+        with suppress(OSError):
+            path.unlink()
+
+
+@contextmanager
 def staging(folder: Path, name: str) -> Iterator[Path]:
     """A hidden scratch folder inside `folder`. Its name is fixed, so the next run clears what `kill -9` left."""
-    stage = folder / f".{name}.partial"
-    is_new = not folder.exists()
-    shutil.rmtree(stage, ignore_errors=True)
+    stage, is_new = folder / f".{name}.partial", not folder.exists()
+    busy = f"Another command is writing the same files in {folder}. Wait for it, or choose another output path."
     try:
-        with writing(folder):
-            stage.mkdir(parents=True)
-            yield stage
+        with locked(folder / f".{name}.lock", busy), writing(folder):
+            shutil.rmtree(stage, ignore_errors=True)
+            try:
+                stage.mkdir()
+                yield stage
+            finally:
+                shutil.rmtree(stage, ignore_errors=True)
     finally:
-        shutil.rmtree(stage, ignore_errors=True)
         if is_new and folder.is_dir() and not any(folder.iterdir()):
             folder.rmdir()
 
 
 @contextmanager
-def stop_requests() -> Iterator[list[int]]:
-    """Collects Ctrl+C and SIGTERM in a list instead of acting on them."""
+def stop_requests(can_insist: bool = False) -> Iterator[list[int]]:
+    """Collects Ctrl+C and SIGTERM in a list instead of acting on them. With `can_insist`, a later one interrupts."""
     received: list[int] = []
+    first = math.inf
+
+    def collect(number: int, _: object) -> None:
+        nonlocal first
+        received.append(number)
+        first = min(first, time.monotonic())
+        if can_insist and time.monotonic() - first > _ECHO_SECONDS:
+            raise KeyboardInterrupt
+
     numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    previous = {number: signal.signal(number, lambda got, _: received.append(got)) for number in numbers}
+    previous = {number: signal.signal(number, collect) for number in numbers}
     try:
         yield received
     finally:

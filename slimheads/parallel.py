@@ -6,9 +6,11 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from itertools import chain, islice
 from typing import TypeVar
+
+from slimheads.errors import UserError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -42,6 +44,10 @@ def map_on_cores(function: Callable[[T], R], chunks: Iterable[T], workers: int |
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+    except BrokenExecutor:
+        raise UserError(
+            "A helper process was killed, most likely for lack of memory. Free some, or use fewer cores."
+        ) from None
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -24,7 +24,7 @@ from slimheads.watcher import Advance
 _FORMAT, _VERSION = "slimheads records", 1
 SHARD_BYTES = 64 * 2**20  # Decoded. Training holds a few shards in memory at a time.
 SKETCH_SIZE = 1024
-_MOST_WRITERS = 8  # Each loads TensorFlow, and more would only wait for the disk.
+_BYTES_A_WRITER = 3 * SHARD_BYTES  # Each loads TensorFlow, which is not worth its time and memory for less.
 
 
 @dataclass(frozen=True)
@@ -157,7 +157,8 @@ def write(
                     sketch.extend(rows.digests[: SKETCH_SIZE - len(sketch)].tolist())
                 yield _shard_path(path, ending), rows
 
-    for written in accumulate(map_on_cores(partial(_write_shard, task), jobs(), min(cores(), _MOST_WRITERS))):
+    worthwhile = math.ceil(sum(map(len, places.values())) * example_bytes(task) / _BYTES_A_WRITER)
+    for written in accumulate(map_on_cores(partial(_write_shard, task), jobs(), min(cores(), worthwhile))):
         advance(written)
     for entry in chain(*shards.values()):
         entry["bytes"] = _shard_path(path, entry["ending"]).stat().st_size

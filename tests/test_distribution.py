@@ -64,7 +64,7 @@ def ends(processes):
 
 def use_two_cpus(monkeypatch):
     two = tf.ConfigProto(device_count={"CPU": 2})
-    monkeypatch.setattr("slimheads.training.loop.find_cluster", lambda _: cluster.mirrored(["/cpu:0", "/cpu:1"], two))
+    monkeypatch.setattr("slimheads.training.loop.find_cluster", lambda *_: cluster.mirrored(["/cpu:0", "/cpu:1"], two))
 
 
 def assert_same_steps(start, one, two):
@@ -109,7 +109,6 @@ def test_a_run_with_batch_norm_moves_between_one_device_and_two(tmp_path, colour
         flags += ["--weights", seeded_resnet(tmp_path / "weights.safetensors", 18)]
     run("train", *flags, "--num_steps", 1)
     use_two_cpus(monkeypatch)
-    assert "2 replicas need" in refused("train", *flags, "--batch_size", 1)
     assert "Resuming from step 1" in run("train", *flags, "--num_steps", 2).err
     first, second = (Run.open(tmp_path / "run").values(step) for step in (1, 2))
     assert first.keys() == second.keys()
@@ -163,6 +162,8 @@ def test_waiting_ends_only_when_a_worker_stops_answering(monkeypatch):
         address = f"127.0.0.1:{peer.getsockname()[1]}"
         workers = Workers.parse(config([*free_addresses(1), address], 0))
         assert workers.guarded(lambda: time.sleep(0.3) or "slow but alive") == "slow but alive"
+        with pytest.raises(TimeoutError):
+            workers.guarded(threading.Event().wait, seconds=0.05)
     with pytest.raises(UserError, match=f"Lost the worker at {address}"):
         workers.guarded(threading.Event().wait)
     monkeypatch.setattr(socket, "create_connection", Mock(side_effect=TimeoutError))  # As if it had lost power.
@@ -177,12 +178,19 @@ def test_waiting_ends_only_when_a_worker_stops_answering(monkeypatch):
         (config(["127.0.0.1", "127.0.0.1:2"], 0), "malformed"),
         (config(["127.0.0.1:1", "127.0.0.1:2"], 2), "worker 2, which its cluster does not list"),
         (config(["127.0.0.1:1", "127.0.0.1:1"], 0), "of its own"),
+        (config([f"127.0.0.1:{port}" for port in range(1, 41)], 0), "40 replicas need"),
         (config(["127.0.0.1:1"], 0, ps=["127.0.0.1:2"]), "lists ps"),
     ],
 )
 def test_a_wrong_tf_config_is_explained(tmp_path, colours, monkeypatch, description, cause):
     monkeypatch.setenv("TF_CONFIG", description)
     assert cause in refused("train", "--record_path", colours, "--logdir", tmp_path)
+
+
+def test_the_pipeline_refuses_a_cluster(tmp_path, monkeypatch):
+    monkeypatch.setenv("TF_CONFIG", config(["127.0.0.1:1", "127.0.0.1:2"], 1))
+    assert "run train on each worker" in refused("run_pipeline", "--work_dir", tmp_path)
+    assert not any(tmp_path.iterdir())
 
 
 @settings(max_examples=8)
@@ -197,7 +205,6 @@ def test_the_workers_shares_make_up_the_batch(colours, count, size, step):
 
 def test_workers_stream_different_shards(tmp_path, colours, monkeypatch):
     monkeypatch.setattr("slimheads.records.SHARD_BYTES", 100_000)
-    monkeypatch.setattr("slimheads.records._MOST_WRITERS", 1)
     monkeypatch.setattr("slimheads.training.feed.MEMORY_BYTES", 0)
     data = pack(tmp_path / "x.record", "--images_path", colours.parent / "images").data
     seen = []

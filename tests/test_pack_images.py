@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from helpers import contents, everything, noise, pack, refused, run, save
 
+from slimheads import files
 from slimheads.records import DataSet
 from slimheads.task import ImageSpec
 from slimheads.tf import tf2
@@ -168,11 +169,20 @@ def test_a_damaged_record_file_is_named(tmp_path, folder, packed, damage):
     assert f"{path} is" in refused("train", "--record_path", path, "--logdir", tmp_path / "run")
 
 
+def test_two_commands_never_write_the_same_set_at_once(tmp_path, colours):
+    with files.staging(tmp_path, "x.record") as stage:
+        flags = "--images_path", colours.parent / "images", "--output_path", tmp_path / "x.record"
+        assert "Another command is writing" in refused("generate_tfrecord", *flags)
+        assert stage.is_dir()
+    assert not any(tmp_path.iterdir())
+
+
 def test_a_large_set_is_sharded_and_trains_from_a_stream(tmp_path, colours, monkeypatch):
     monkeypatch.setattr("slimheads.records.SHARD_BYTES", 100_000)
+    monkeypatch.setattr("slimheads.records._BYTES_A_WRITER", 300_000)
     monkeypatch.setattr("slimheads.training.feed.MEMORY_BYTES", 0)
     pack(tmp_path / "x.record", "--images_path", colours.parent / "images")
     data = DataSet.open(tmp_path / "x.record")
-    assert len(data.shards["train"]) == 4
+    assert len(data.shards["train"]) == 4 and len(everything(data)) == 160
     assert all(len(np.unique(data.shard("train", number)[1])) == 4 for number in range(4))
     assert "100.00%" in run("train", "--record_path", data.path, "--logdir", tmp_path / "run", "--num_steps", 60).out

@@ -60,6 +60,12 @@ def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, flags, monkeypatch,
     assert all(np.allclose(whole[name], resumed[name], atol=1e-4) for name in whole)
 
 
+def test_a_later_second_signal_does_not_wait_for_the_step(flags, monkeypatch):
+    monkeypatch.setattr("slimheads.files._ECHO_SECONDS", 0.01)
+    at_step(monkeypatch, 2, lambda _: [(signal.raise_signal(signal.SIGINT), time.sleep(0.05)) for _ in range(2)])
+    assert "Interrupted" in run("train", *flags, "--num_steps", 12, status=130).err
+
+
 @posix
 def test_a_run_killed_while_saving_resumes(tmp_path, flags):
     process = script("train", *flags, "--num_steps", 5000, "--checkpoint_every", 1)

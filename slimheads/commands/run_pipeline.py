@@ -32,7 +32,10 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 def run(flags: argparse.Namespace) -> int:
     from slimheads.records import DataSet
+    from slimheads.training.workers import Workers
 
+    if Workers.from_environment():
+        raise UserError("TF_CONFIG lists several workers. Unset it; or pack once, and run train on each worker.")
     work, given = flags.work_dir, {step: _words(flags, actions) for step, actions in flags.actions.items()}
     images, records, logdir = work / "datasets/images", work / "datasets/train.record", work / "training"
     exported = logdir / "inference_graph_pb"

@@ -63,6 +63,7 @@ def run(flags: argparse.Namespace) -> int:
     from slimheads.commands.console import WATCHER
     from slimheads.training.loop import train
     from slimheads.training.plan import TrainOptions
+    from slimheads.training.workers import Workers
 
     process.keep_freed_memory()
     options = TrainOptions(
@@ -72,7 +73,7 @@ def run(flags: argparse.Namespace) -> int:
         augmentation=types.given(flags, Augmentation),
         text=types.given(flags, TextSettings),
     )
-    outcome = train(flags.record_path, flags.logdir, options, WATCHER)
+    outcome = train(flags.record_path, flags.logdir, options, WATCHER, Workers.from_environment())
     progress = outcome.progress
     if outcome.signal:
         WATCHER.note(f"Stopped and saved at step {progress.step:,}. Run the same command to resume.")

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 
-import filelock
-
 from slimheads import files
 from slimheads.errors import UserError
 from slimheads.runs import RUN_FILE, Progress, Run
@@ -15,13 +13,8 @@ from slimheads.runs import RUN_FILE, Progress, Run
 def claim(run: Run) -> Iterator[Progress]:
     """Holds the folder against other trainings, and yields how far the run has come."""
     _check(run)
-    with files.writing(run.folder):
-        run.folder.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = filelock.FileLock(run.folder / ".lock").acquire(blocking=False)
-        except filelock.Timeout:
-            raise UserError(f"Another training is using {run.folder}. Stop it, or choose another --logdir.") from None
-    with lock:
+    busy = f"Another training is using {run.folder}. Stop it, or choose another --logdir."
+    with files.locked(run.folder / ".lock", busy):
         yield _check(run)
 
 

@@ -40,7 +40,8 @@ class Feed:
         self._share = slice(worker, None, worker_count)
         self._is_image = isinstance(data.task.input, ImageSpec)
         self._augmentation = recipe.augmentation
-        self._training, self._validation = (self._load(part) for part in ("train", "validation"))
+        self._training = self._load("train")
+        self._validation = data.head("validation", 0) if worker else self._load("validation")  # The chief validates.
 
     def can_cache(self, feature_count: int) -> bool:
         """Whether the frozen stages' output is the same in every epoch, and fits in memory."""
@@ -77,7 +78,7 @@ class Feed:
                 inputs = np.concatenate([inputs, extra])
                 labels = np.concatenate([labels, np.full((len(extra), labels.shape[1]), MISSING, labels.dtype)])
             if self._is_image and self._augmentation != Augmentation():
-                augment(inputs, self._augmentation, strength_at(step), rng)
+                augment(inputs, self._augmentation, strength_at(step), rng.spawn(self._share.step)[self._share.start])
             # Workers can exchange gradients of a fixed shape only.
             yield self._trimmed(inputs) if self._share.step == 1 else inputs, labels
 

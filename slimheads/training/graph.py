@@ -46,8 +46,7 @@ class TrainingGraph:
     ) -> None:
         self._task, self._cluster, self._loss_weights = run.task, cluster, loss_weights
         trained, checked = (Model.for_task(mode, run.task, run.architecture) for mode in (True, False))
-        self._slices = cluster.split_among_cores(run.recipe.batch_size) if trained.network.splits_batch else 1
-        self.session, strategy = cluster.session, cluster.strategy
+        self.session, self._slices, strategy = cluster.session, cluster.slices, cluster.strategy
         with tf.name_scope("inputs"):
             is_image = isinstance(run.task.input, ImageSpec)
             shape = [None, *run.task.input.shape] if is_image else [None, None]
@@ -128,7 +127,7 @@ class TrainingGraph:
     def _predict_in_slices(self, model: Model, inputs: Tensor) -> Tensors:
         """Cores that share every small operation spend much of their time waiting for each other."""
         rows = [tf.range(first, tf.shape(inputs)[0], self._slices) for first in range(self._slices)]
-        parts = []
+        parts: list[Tensors] = []
         for chosen in rows:
             with slim.arg_scope([conv_bn], tracks=not parts):  # Slices that all wrote the statistics would race.
                 parts.append(self._predict(model, tf.gather(inputs, chosen)))

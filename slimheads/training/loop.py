@@ -21,6 +21,7 @@ from slimheads.training.feed import Feed, non_examples
 from slimheads.training.graph import TrainingGraph
 from slimheads.training.plan import VALIDATIONS, TrainOptions, learning_rate, loss_weights, plan_run
 from slimheads.training.summaries import Summaries
+from slimheads.training.workers import Workers
 from slimheads.watcher import SILENT, Watcher
 
 _SCALARS = 100  # Points on each training curve.
@@ -34,14 +35,17 @@ class Outcome:
     signal: int = 0  # Set if Ctrl+C or SIGTERM stopped it, here or on another worker.
 
 
-def train(records: Path, logdir: Path, options: TrainOptions, watcher: Watcher = SILENT) -> Outcome:
-    with tf.Graph().as_default() as tf_graph, closing(find_cluster(watcher)) as cluster, ExitStack() as stack:
-        data = DataSet.open(records)
-        if options.embeddings:
-            width = start.vector_width(options.embeddings)
-            options = replace(options, text={"embedding_dim": width, **options.text})
-        drawn = non_examples(data, options.recipe.get("seed", 0)) if options.router else None
-        run = plan_run(data, logdir, options, teaches_junk=drawn is not None)
+def train(
+    records: Path, logdir: Path, options: TrainOptions, watcher: Watcher = SILENT, workers: Workers | None = None
+) -> Outcome:
+    data = DataSet.open(records)
+    if options.embeddings:
+        options = replace(options, text={"embedding_dim": start.vector_width(options.embeddings), **options.text})
+    drawn = non_examples(data, options.recipe.get("seed", 0)) if options.router else None
+    run = plan_run(data, logdir, options, teaches_junk=drawn is not None)
+    splits_batch = network_named(run.architecture.network).splits_batch
+    with tf.Graph().as_default() as tf_graph, ExitStack() as stack:
+        cluster = stack.enter_context(closing(find_cluster(workers, run.recipe.batch_size, splits_batch, watcher)))
         _check_workers(cluster, run, options)
         tf.set_random_seed(run.recipe.seed + cluster.worker)  # Each worker drops out units of its own.
         progress = stack.enter_context(claim(run)) if cluster.is_chief else Progress()
@@ -71,8 +75,6 @@ def train(records: Path, logdir: Path, options: TrainOptions, watcher: Watcher =
 
 def _check_workers(cluster: Cluster, run: Run, options: TrainOptions) -> None:
     """Workers that differ would train on a mixture, or wait for each other at different steps."""
-    if run.recipe.batch_size < cluster.replica_count:
-        raise UserError(f"--batch_size is the total, so {cluster.replica_count} replicas need that many at least.")
     settings = run.architecture, run.recipe, options.evaluate_every, options.checkpoint_every
     own = [zlib.crc32(repr(value).encode()) for value in (run.fingerprint, settings)]
     chiefs = cluster.agree(*own)
@@ -114,7 +116,10 @@ class _Loop:
             f"Training {self.plan.architecture.network} on {self.data.count('train'):,} examples: {self.num_steps:,} "
             f"steps of {recipe.batch_size} ({self.num_steps / steps_per_epoch:.1f} epochs){replicas}."
         )
-        with files.stop_requests() as signals, self.watcher.progress("Training", self.num_steps, step) as advance:
+        with (
+            files.stop_requests(can_insist=True) as signals,
+            self.watcher.progress("Training", self.num_steps, step) as advance,
+        ):
             while not (self.progress.finished or stop):
                 batch = next(batches)
                 rate = learning_rate(recipe, step, self.num_steps, steps_per_epoch)

@@ -1,6 +1,8 @@
 """The worker processes that `TF_CONFIG` lists, and whether each is still there."""
 
 import json
+import math
+import os
 import socket
 import threading
 import time
@@ -23,6 +25,13 @@ class Workers:
     jobs: dict[str, list[str]]  # Addresses, under "chief" and "worker".
     job: str
     index: int
+
+    @staticmethod
+    def from_environment() -> "Workers | None":
+        """None unless there are several."""
+        description = os.environ.get("TF_CONFIG", "").strip()
+        workers = None if description in ("", "{}") else Workers.parse(description)
+        return workers if workers and len(workers.addresses) > 1 else None
 
     @staticmethod
     def parse(description: str) -> "Workers":
@@ -67,7 +76,7 @@ class Workers:
                 )
             time.sleep(0.3)
 
-    def guarded(self, exchange: Callable[[], T]) -> T:
+    def guarded(self, exchange: Callable[[], T], seconds: float = math.inf) -> T:
         """Waits as long as the others answer. TensorFlow alone can wait forever for a worker that is gone."""
         result: Future[T] = Future()
 
@@ -78,11 +87,13 @@ class Workers:
                 result.set_exception(error)
 
         threading.Thread(target=work, daemon=True).start()  # An executor's thread would hold up the exit.
-        heard, has_exited = time.monotonic(), False
+        heard, has_exited, deadline = time.monotonic(), False, time.monotonic() + seconds
         missing: dict[str, OSError] = {}
         while not wait([result], _POLL_SECONDS).done:
             if has_exited or (missing and time.monotonic() - heard > SILENCE_SECONDS):
                 raise lost(list(missing))
+            if time.monotonic() > deadline:
+                raise TimeoutError
             missing = self.absent()
             heard = heard if missing else time.monotonic()
             # Silence may be the network, but a refusal means that the process is gone.
