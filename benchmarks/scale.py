@@ -25,6 +25,14 @@ def resident_megabytes() -> float:
     return total * os.sysconf("SC_PAGE_SIZE") / 2**20
 
 
+def uncache(folder: Path) -> None:
+    """Or the small set would be read from memory and the large one from disk."""
+    os.sync()
+    for entry in os.scandir(folder):
+        with open(entry, "rb", buffering=0) as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def watched(run: Callable[[], common.Measured]) -> tuple[float, float]:
     done, samples = threading.Event(), []
 
@@ -42,6 +50,7 @@ def steps(work: Path, size: int) -> dict[str, tuple[float, float]]:
     images, records, logdir = work / "images", work / "x.record", work / "run"
     if not (images / "alphabet.json").exists():
         common.command("generate_train_data", "--output_dir", images, "--num_images", size)
+    uncache(images)
     results = {
         "Packing": watched(
             partial(common.command, "generate_tfrecord", "--images_path", images, "--output_path", records)
@@ -51,6 +60,7 @@ def steps(work: Path, size: int) -> dict[str, tuple[float, float]]:
     model = "--model_path", common.export(logdir) / "model.onnx"
     whole_part = "--record_path", records, "--split", "train", "--report_dir", work / "report"
     results["Evaluating the training part"] = watched(partial(common.command, "evaluate", *model, *whole_part))
+    uncache(images)
     results["Predicting every file"] = watched(partial(common.command, "predict", *model, images))
     return results
 
