@@ -73,13 +73,14 @@ def run(flags: argparse.Namespace) -> int:
         augmentation=types.given(flags, Augmentation),
         text=types.given(flags, TextSettings),
     )
-    outcome = train(flags.record_path, flags.logdir, options, WATCHER, Workers.from_environment())
+    workers = Workers.from_environment()
+    outcome = train(flags.record_path, flags.logdir, options, WATCHER, workers)
     progress = outcome.progress
     if outcome.signal:
         WATCHER.note(f"Stopped and saved at step {progress.step:,}. Run the same command to resume.")
         return 128 + outcome.signal
-    if not outcome.is_chief:
-        print("Done. The checkpoints are on the chief, the first worker in TF_CONFIG.")
+    if workers and workers.address != workers.addresses[0]:
+        print(f"Done. The checkpoints are on the chief, {workers.addresses[0]}.")
         return 0
     score = "" if progress.best_accuracy is None else f", validation accuracy {progress.best_accuracy:.2%}"
     print(f"Best checkpoint: {outcome.run.prefix(progress.best_step or progress.step)}{score}")

@@ -31,7 +31,6 @@ _SCALARS = 100  # Points on each training curve.
 class Outcome:
     run: Run
     progress: Progress
-    is_chief: bool  # Only the chief has checkpoints.
     signal: int = 0  # Set if Ctrl+C or SIGTERM stopped it, here or on another worker.
 
 
@@ -53,7 +52,7 @@ def train(
         progress = _follow_chief(cluster, replace(progress, finished=is_done))
         if progress.finished:
             watcher.note(f"{logdir} is already trained. To go on, raise --num_steps; to start anew, change --logdir.")
-            return Outcome(run, progress, cluster.is_chief)
+            return Outcome(run, progress)
         feed = Feed(data, run.recipe, drawn, cluster.worker, cluster.worker_count)
         graph = TrainingGraph(run, cluster, loss_weights(run, data), feed.can_cache)
         if not cluster.is_chief:
@@ -145,7 +144,7 @@ class _Loop:
                 advance(step, self.num_steps, f"loss {result.loss:.3f}{detail}")
         if self.progress.finished and self.cluster.is_chief:
             self._warn_if_at_chance()
-        return Outcome(self.plan, self.progress, self.cluster.is_chief, 0 if self.progress.finished else stop)
+        return Outcome(self.plan, self.progress, 0 if self.progress.finished else stop)
 
     @property
     def _probe_step(self) -> int | None:
