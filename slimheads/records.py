@@ -58,8 +58,8 @@ class DataSet:
 
     @staticmethod
     def open(path: Path) -> DataSet:
-        if not _index_path(path).is_file():
-            cause = f"has no {_index_path(path).name} beside it" if path.is_file() else "is not a record file"
+        if not index_path(path).is_file():
+            cause = f"has no {index_path(path).name} beside it" if path.is_file() else "is not a record file"
             raise UserError(f"{path} {cause}. Give the path that generate_tfrecord took as --output_path.")
         data = _read_index(path)
         for shard in (shard for part in data.shards.values() for shard in part):
@@ -113,7 +113,7 @@ def example_bytes(task: Task) -> int:
 
 def replaceable(path: Path) -> DataSet | None:
     """The data set that packing to `path` would replace. Anything else in its way is refused."""
-    if _index_path(path).exists():
+    if index_path(path).exists():
         earlier = _read_index(path)
     elif path.exists():
         raise UserError(f"{path} exists and was not written by slimheads. Choose another --output_path.")
@@ -165,11 +165,11 @@ def write(
     header = {"format": _FORMAT, "format_version": _VERSION, "fingerprint": fingerprint.hexdigest()[:16]}
     class_counts = {part: [total.tolist() for total in totals] for part, totals in counts.items()}
     index = {"shards": shards, "class_counts": class_counts, "training_sketch": sketch, "pinned": pinned}
-    files.write_json(_index_path(path), {**header, "task": task.to_json(), **index})
-    return _index_path(path).name
+    files.write_json(index_path(path), {**header, "task": task.to_json(), **index})
+    return index_path(path).name
 
 
-def _index_path(path: Path) -> Path:
+def index_path(path: Path) -> Path:
     return path.parent / f"{path.name.removesuffix('.record')}.task.json"
 
 
@@ -178,7 +178,7 @@ def _shard_path(path: Path, ending: str) -> Path:
 
 
 def _read_index(path: Path) -> DataSet:
-    index = files.parse_versioned(_index_path(path).read_bytes(), _index_path(path), _FORMAT, _VERSION)
+    index = files.parse_versioned(index_path(path).read_bytes(), index_path(path), _FORMAT, _VERSION)
     fields = (index[name] for name in ("shards", "class_counts", "fingerprint", "training_sketch", "pinned"))
     return DataSet(path, Task.from_json(index["task"]), *fields)
 

@@ -27,7 +27,12 @@ def open_model(path: Path) -> Runtime:
     """Takes any exported file, a SavedModel folder, or a whole export folder."""
     if path.is_dir() and not (path / "saved_model.pb").exists():
         names = ("model.onnx", "frozen_inference_graph.pb", "saved_model", "model.tflite")
-        path = next((path / name for name in names if (path / name).exists()), path)
+        found = [path / name for name in names if (path / name).exists()]
+        if not found:
+            inside = path / "inference_graph_pb"
+            remedy = f"Give {inside}." if inside.is_dir() else "Run export_inference_graph, and give its folder."
+            raise UserError(f"{path} holds no exported model. {remedy}")
+        path = found[0]
     if ".ckpt" in path.suffixes[-2:]:
         path = path.with_name(path.name.rpartition(".ckpt")[0] + ".ckpt.meta")
     if not path.exists():

@@ -3,10 +3,10 @@ import subprocess
 import sys
 
 import pytest
-from helpers import ROOT, refused, script
+from helpers import ROOT, pack, refused, run, script
 
 from slimheads import files
-from slimheads.commands import COMMANDS
+from slimheads.commands import COMMANDS, execute, run_pipeline
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -32,6 +32,27 @@ def test_the_real_scripts_learn_well_above_chance_without_notices(tmp_path):
     assert sum(line.startswith("$ python ") for line in out.splitlines()) == 5
     assert not [word for word in ("tensorflow", "warning", "onednn", "cuda", "absl") if word in err.lower()]
     assert json.loads((tmp_path / "my work/training/report/metrics.json").read_text())["accuracy"] > 0.5
+
+
+def test_a_second_pipeline_resumes_or_refuses_but_never_replaces_a_runs_data(tmp_path, monkeypatch):
+    monkeypatch.setattr(run_pipeline, "_run_step", lambda step, words: execute(step, list(map(str, words))))
+    flags = "--work_dir", tmp_path, "--num_steps", 1, "--network", "shallow", "--formats", "pb"
+    run("run_pipeline", *flags, "--num_images", 200)
+    before = {path: path.read_bytes() for path in (tmp_path / "datasets").rglob("*") if path.is_file()}
+    assert "another --work_dir" in refused("run_pipeline", *flags, "--num_images", 210)
+    assert "Resuming from step 1" in run("run_pipeline", *flags, "--num_images", 200, "--num_steps", 2).err
+    assert {path: path.read_bytes() for path in (tmp_path / "datasets").rglob("*") if path.is_file()} == before
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["datasets", "training"]
+
+
+def test_a_run_folder_given_as_a_model_points_to_its_export(captcha_export):
+    assert f"Give {captcha_export}." in refused("predict", "--model_path", captcha_export.parent, "a.png")
+
+
+def test_the_next_step_keeps_a_run_beside_its_records(tmp_path, colours):
+    for folder in (tmp_path, tmp_path / "datasets"):
+        hint = pack(folder / "x.record", "--images_path", colours.parent / "images").out
+        assert hint.endswith(f"--logdir {tmp_path / 'training'}\n")
 
 
 def test_importing_the_model_leaves_a_host_program_eager():

@@ -188,7 +188,7 @@ def test_a_run_at_chance_says_so_and_patience_stops_it(tmp_path):
     pack(tmp_path / "x.record", "--images_path", tmp_path / "images")
     flags = "--record_path", tmp_path / "x.record", "--logdir", tmp_path / "run", "--evaluate_every", 3
     notes = run("train", *flags, "--patience", 2).err
-    assert "no better than chance" in notes and "Stopping early" in notes
+    assert "not clearly better than chance" in notes and "Stopping early" in notes
 
 
 def test_a_run_moved_with_its_records_finds_them(tmp_path, captcha_export, captchas):

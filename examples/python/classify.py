@@ -5,13 +5,16 @@ python classify.py frozen_inference_graph.pb "a text to classify"
 """
 
 import json
+import os
 import re
 import sys
 import unicodedata
 
 import cv2
 import numpy as np
-import tensorflow.compat.v1 as tf
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # Or the lack of a GPU is logged as an error.
+import tensorflow.compat.v1 as tf  # noqa: E402
 
 
 def read_picture(path: str, spec: dict) -> np.ndarray:

@@ -53,6 +53,8 @@ def run(flags: argparse.Namespace) -> None:
     if cut := metrics.get("at_min_confidence"):
         accepted, error = _percent(cut["accepted_share"]), _percent(cut["error"])
         print(f"At --min_confidence {cut['threshold']:g}: {accepted} accepted, {error} of them wrong")
+    if none := metrics.get("none"):
+        print(f"Of {none['count']:,} _none examples, which are counted apart, {none['declined']:,} were declined")
     for name, promise in metrics.get("max_error", {}).get("questions", {}).items():
         print(promise["summary"] if scores.task.exclusive else f"{printable(name)}: {promise['summary']}")
     if flags.report_dir:
@@ -71,5 +73,6 @@ def _print_examples(scores: "Scores") -> None:
         groups = [(head, case.probabilities[span]) for head, span in zip(task.heads, task.columns, strict=True)]
         best = [f"{head.classes[group.argmax()]}  {group.max():.4f}" for head, group in groups]
         rows.append((case.truth, *best, case.answer, "right" if case.answer == case.truth else "wrong"))
+    print("The first examples:")
     print_table(("truth", *(f"{head.name} head" for head in task.heads), "answer", ""), rows)
     print()

@@ -69,4 +69,6 @@ def run(flags: argparse.Namespace) -> None:
         rows.append(("", NONE_CLASS, *(f"{data.none_count(part):,}" for part in PARTS)))
     rows.append(("all", "examples", *(f"{data.count(part):,}" for part in PARTS)))
     print_table(("head", "class", *PARTS), rows, numbers_from=2)
-    print_next("train", "--record_path", flags.output_path, "--logdir", "training")
+    folder = flags.output_path.parent
+    logdir = (folder.parent if folder.name == "datasets" else folder) / "training"
+    print_next("train", "--record_path", flags.output_path, "--logdir", logdir)

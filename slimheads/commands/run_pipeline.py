@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import os
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable
@@ -14,6 +15,9 @@ from slimheads.commands import export_inference_graph, generate_tfrecord, genera
 from slimheads.commands import flags as types
 from slimheads.commands.process import IN_PIPELINE, spell
 from slimheads.errors import UserError
+
+_RECORDS = "datasets/train.record"
+_Steps = dict[str, list[str | Path]]
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -36,23 +40,16 @@ def run(flags: argparse.Namespace) -> int:
 
     if Workers.from_environment():
         raise UserError("TF_CONFIG lists several workers. Unset it; or pack once, and run train on each worker.")
-    work, given = flags.work_dir, {step: _words(flags, actions) for step, actions in flags.actions.items()}
-    images, records, logdir = work / "datasets/images", work / "datasets/train.record", work / "training"
+    records, logdir = flags.work_dir / _RECORDS, flags.work_dir / "training"
     exported = logdir / "inference_graph_pb"
-    seed = [] if flags.seed is None else ["--seed", str(flags.seed)]
-    steps: dict[str, list[str | Path]] = {
-        "generate_train_data": ["--output_dir", images, *seed],
-        "generate_tfrecord": ["--images_path", images, "--output_path", records, *seed],
-        "train": ["--record_path", records, "--logdir", logdir, *seed],
+    is_trained_on = records.exists() and any(logdir.glob("model.ckpt*"))
+    status = _check_same_data(flags, records, logdir) if is_trained_on else _make_records(flags, flags.work_dir)
+    steps: _Steps = {
+        "train": ["--record_path", records, "--logdir", logdir, *_seed(flags)],
         "export_inference_graph": ["--trained_checkpoint_prefix", logdir, "--output_directory", exported],
     }
-    if flags.images_path or flags.text_path or flags.labels_path:
-        if given["generate_train_data"]:
-            raise UserError(f"{given['generate_train_data'][0]} is for drawn images. Leave it out, or the source.")
-        del steps["generate_train_data"], steps["generate_tfrecord"][:2]
-    for step, words in steps.items():
-        if status := _run_step(step, [*words, *given[step]]):
-            return status
+    if status := status or _run_steps(flags, steps):
+        return status
 
     data = DataSet.open(records)
     part = "test" if data.count("test") else "validation"
@@ -62,6 +59,44 @@ def run(flags: argparse.Namespace) -> int:
     model = frozen if frozen.exists() else exported
     words = ["--frozen_graph_path", model, "--record_path", records, "--split", part, "--report_dir", logdir / "report"]
     return _run_step("evaluate", words)
+
+
+def _make_records(flags: argparse.Namespace, work: Path) -> int:
+    images, seed = work / "datasets/images", _seed(flags)
+    packing = ["--output_path", work / _RECORDS, *seed]
+    if not (flags.images_path or flags.text_path or flags.labels_path):
+        drawing = ["--output_dir", images, *seed]
+        return _run_steps(
+            flags, {"generate_train_data": drawing, "generate_tfrecord": ["--images_path", images, *packing]}
+        )
+    if for_drawing := _words(flags, flags.actions["generate_train_data"]):
+        raise UserError(f"{for_drawing[0]} is for drawn images. Leave it out, or the source.")
+    return _run_steps(flags, {"generate_tfrecord": packing})
+
+
+def _check_same_data(flags: argparse.Namespace, records: Path, logdir: Path) -> int:
+    """A run needs its records to resume and to export, so new ones are packed aside and only compared."""
+    from slimheads.records import DataSet, index_path
+
+    earlier = DataSet.open(records)
+    print(f"{logdir} holds a run. Checking that the data is still the same.", file=sys.stderr)
+    with files.staging(flags.work_dir, "check") as scratch:
+        (scratch / _RECORDS).parent.mkdir()
+        shutil.copy(index_path(records), index_path(scratch / _RECORDS))  # It bears on the split.
+        status = _make_records(flags, scratch)
+        if not status and DataSet.open(scratch / _RECORDS).fingerprint != earlier.fingerprint:
+            raise UserError(f"{logdir} was trained on other data. Choose another --work_dir, or delete {logdir}.")
+    return status
+
+
+def _seed(flags: argparse.Namespace) -> list[str | Path]:
+    return [] if flags.seed is None else ["--seed", str(flags.seed)]
+
+
+def _run_steps(flags: argparse.Namespace, steps: _Steps) -> int:
+    """Each with the user's flags for it, until one fails."""
+    statuses = (_run_step(step, [*words, *_words(flags, flags.actions[step])]) for step, words in steps.items())
+    return next(filter(None, statuses), 0)
 
 
 def _run_step(step: str, words: list[str | Path]) -> int:

@@ -19,7 +19,7 @@ def claim(run: Run) -> Iterator[Progress]:
 
 
 def _check(run: Run) -> Progress:
-    advice = "Choose another --logdir, or delete this one."
+    advice = "Choose another --logdir (for run_pipeline, --work_dir), or delete this one."
     if not (run.folder / RUN_FILE).exists():
         if any(run.folder.glob("model.ckpt*")) or (run.folder / "checkpoint").exists():
             raise UserError(f"{run.folder} holds checkpoints that are not a slimheads run. {advice}")
@@ -29,7 +29,7 @@ def _check(run: Run) -> Progress:
     if not progress.steps and not any(run.folder.glob("model.ckpt*.index")):
         return progress
     if earlier.fingerprint != run.fingerprint:
-        raise UserError(f"{run.folder} was trained on other records than {run.records} now holds. {advice}")
+        raise UserError(f"{run.folder} was trained on other records than those in {run.records}. {advice}")
     old, new = (
         {**asdict(one.architecture), **asdict(one.architecture.text), "optimizer": one.recipe.optimizer, "text": None}
         for one in (earlier, run)

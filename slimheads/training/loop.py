@@ -51,7 +51,9 @@ def train(
         is_done = progress.finished and Run.open(logdir).recipe == run.recipe
         progress = _follow_chief(cluster, replace(progress, finished=is_done))
         if progress.finished:
-            watcher.note(f"{logdir} is already trained. To go on, raise --num_steps; to start anew, change --logdir.")
+            watcher.note(
+                f"{logdir} is already trained. To go on, raise --num_steps; to start anew, use another folder."
+            )
             return Outcome(run, progress)
         feed = Feed(data, run.recipe, drawn, cluster.worker, cluster.worker_count)
         graph = TrainingGraph(run, cluster, loss_weights(run, data), feed.can_cache)
@@ -206,7 +208,8 @@ class _Loop:
         margin = 2.5 * math.sqrt(chance * (1 - chance) / self.data.count("validation"))
         if self.progress.best_accuracy <= chance + margin and self.progress.best_accuracy < 1:
             self.watcher.note(
-                f"Validation accuracy ({self.progress.best_accuracy:.1%}) is no better than chance: always naming "
-                f"the commonest class scores {chance:.1%}. The labels may not match the examples, the detail may be "
-                "lost at this input size, or there may be too few examples or steps, or too high a --learning_rate."
+                f"Validation accuracy ({self.progress.best_accuracy:.1%} of {self.data.count('validation'):,} "
+                f"examples) is not clearly better than chance: always naming the commonest class scores {chance:.1%}. "
+                "The labels may not match the examples, the detail may be lost at this input size, or there may be "
+                "too few examples or steps, or too high a --learning_rate."
             )
