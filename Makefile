@@ -8,7 +8,7 @@ demo: $(READY)
 	$(BIN)/python run_pipeline.py
 
 test: $(READY)
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest -q --numprocesses 2 --dist loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check .
