@@ -28,7 +28,7 @@ def writing(path: Path) -> Iterator[None]:
 
 def write_whole(path: Path, content: str) -> None:
     """Replaces `path` in one step."""
-    partial = path.with_name(f".{path.name}.partial")
+    partial = path.with_name(f".{path.name}.draft")  # Its remains must not block a staging folder of the same name.
     with writing(path):
         try:
             with partial.open("w", encoding="utf-8", newline="\n") as file:

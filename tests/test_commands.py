@@ -55,6 +55,14 @@ def test_the_next_step_keeps_a_run_beside_its_records(tmp_path, colours):
         assert hint.endswith(f"--logdir {tmp_path / 'training'}\n")
 
 
+def test_a_file_left_half_written_blocks_no_staging_folder_of_its_name(tmp_path):
+    killed = "import os, sys, pathlib; from slimheads import files; os.fsync = lambda _: os._exit(9); "
+    killed += "files.write_whole(pathlib.Path(sys.argv[1]), 'half')"
+    assert subprocess.run([sys.executable, "-c", killed, tmp_path / "checkpoint"], cwd=ROOT).returncode == 9
+    with files.staging(tmp_path, "checkpoint") as stage:
+        assert stage.is_dir()
+
+
 def test_importing_the_model_leaves_a_host_program_eager():
     import model
     from slimheads.tf import tf2

@@ -125,7 +125,9 @@ def test_a_failing_disk_names_the_file_and_leaves_nothing_usable(tmp_path, captc
     )
     message = process.communicate()[1]
     assert process.returncode == 2 and f"error: Cannot write {out}" in message and "Traceback" not in message
-    assert not [path for pattern in ("*.record", "*.index", "*.pb", "*.partial") for path in out.glob(pattern)]
+    assert not [
+        path for pattern in ("*.record", "*.index", "*.pb", "*.partial", "*.draft") for path in out.glob(pattern)
+    ]
 
 
 def test_tensorboard_gets_curves_pictures_and_a_scoped_graph(captcha_export):
