@@ -14,6 +14,7 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # Other languages and versions, a browser, downloaded weights, and the installed package.
 test-runtimes: $(READY)

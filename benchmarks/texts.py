@@ -9,8 +9,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
-from slimheads.inputs.tokens import MIXED_PATTERN, tokenise
-from slimheads.records import DataSet
+from slimheads.core.inputs.tokens import MIXED_PATTERN, tokenise
+from slimheads.data.records import DataSet
 
 Rows = list[tuple[str, str]]
 

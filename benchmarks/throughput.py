@@ -20,7 +20,7 @@ _FAIR = (
 
 
 def matmul_gigaflops(side: int = 2048) -> float:
-    from slimheads.tf import tf
+    from slimheads.support.tf import tf
 
     with tf.Graph().as_default(), tf.Session() as session:
         matrix = tf.Variable(tf.random.normal([side, side]))
@@ -36,7 +36,7 @@ def matmul_gigaflops(side: int = 2048) -> float:
 def size_of(network: str) -> tuple[int, float]:
     """Trained weights, and the gigaflops in convolutions and dense layers that training on one image needs."""
     from slimheads import Model
-    from slimheads.tf import tf
+    from slimheads.support.tf import tf
 
     with tf.Graph().as_default() as graph:
         model = Model(False, {"digits": 10, "letters": 24}, network=network, router=network == "compact", none=True)

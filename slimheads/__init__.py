@@ -1,18 +1,32 @@
 """One small CNN with several heads, from a folder of examples to a frozen graph."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from slimheads.api import Fitted, fit
+    from slimheads.core.task import Task
+    from slimheads.core.watcher import Watcher
+    from slimheads.inference.predictor import Predictor
+    from slimheads.inference.reading.reader import Reader
+    from slimheads.modeling.model import BaseModel, Model
+    from slimheads.support.errors import UserError
+
+__version__ = "0.2.0"
+__all__ = ["BaseModel", "Fitted", "Model", "Predictor", "Reader", "Task", "UserError", "Watcher", "fit"]
 
 # Resolved on first use, so that `--help` and ONNX prediction never wait for TensorFlow.
 _HOMES = {
-    "BaseModel": "model",
-    "Model": "model",
-    "Predictor": "predictor",
-    "Reader": "reading.reader",
-    "Task": "task",
-    "UserError": "errors",
+    "BaseModel": "modeling.model",
+    "Fitted": "api",
+    "Model": "modeling.model",
+    "Predictor": "inference.predictor",
+    "Reader": "inference.reading.reader",
+    "Task": "core.task",
+    "UserError": "support.errors",
+    "Watcher": "core.watcher",
+    "fit": "api",
 }
-__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

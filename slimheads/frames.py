@@ -13,24 +13,26 @@ from pathlib import Path
 
 import numpy as np
 
-from slimheads import generated
-from slimheads.errors import UserError
+from slimheads.core.inputs import BadInput
+from slimheads.core.options import BitDepth, Encoding, Options, Switch, Whole
+from slimheads.core.watcher import SILENT, Watcher
+from slimheads.data import generated
+from slimheads.data.options import Fonts, PackOptions, SourceOptions
+from slimheads.data.packing.pack import pack
+from slimheads.data.sources.image_finder import ImageFinder
+from slimheads.data.sources.strings import read_labels
+from slimheads.data.synthesis import printed
+from slimheads.data.synthesis.fonts import font_files
 from slimheads.export.exporter import export
-from slimheads.inputs.images import BadImage
-from slimheads.packing.pack import PackOptions, pack
-from slimheads.packing.splits import SplitOptions
-from slimheads.reading import cuts, harvest
-from slimheads.reading.labels import read_labels
-from slimheads.reading.lines import Line, search
-from slimheads.reading.patterns import Pattern
-from slimheads.reading.reader import Reader, load_grey
-from slimheads.reading.strips import HEIGHT, Span, Strip, cut_strip
-from slimheads.sources.examples import SourceOptions
-from slimheads.sources.labelled_rows import ImageFinder
-from slimheads.synthesis import printed
-from slimheads.training.loop import train
-from slimheads.training.plan import TrainOptions
-from slimheads.watcher import SILENT, Watcher
+from slimheads.export.options import ExportOptions
+from slimheads.inference.reading import cuts, harvest
+from slimheads.inference.reading.lines import Line, search
+from slimheads.inference.reading.patterns import Pattern
+from slimheads.inference.reading.reader import Reader, load_grey
+from slimheads.inference.reading.strips import HEIGHT, Span, Strip, cut_strip
+from slimheads.support.errors import UserError, some
+from slimheads.training.options import TrainOptions
+from slimheads.training.train import train_to_the_end
 
 _DRAWN, _FIRST_STEPS = 16_000, 900
 _WANTED_CROPS = 15_000  # Few frames give several varied crops of each character.
@@ -55,12 +57,12 @@ Aligner = Callable[[np.ndarray, list[str]], list[AlignedLine]]  # Empty where it
 
 
 @dataclass(frozen=True)
-class FrameOptions:
-    fonts: tuple[str, ...] = ()
-    seed: int = 0
-    encoding: str = "utf-8"
-    bit_depth: int | None = None
-    skip_bad_files: bool = False
+class FrameOptions(Options):
+    fonts: Fonts = ()
+    seed: Whole = 0
+    encoding: Encoding = "utf-8"
+    bit_depth: BitDepth | None = None
+    skip_bad_files: Switch = False
 
 
 def cut_frames(
@@ -75,39 +77,43 @@ def cut_frames(
         tempfile.TemporaryDirectory(prefix="slimheads") as scratch,
     ):
         work = Path(scratch)
-        printed.generate(work / "drawn", _DRAWN, options.seed, alphabet, options.fonts, watcher)
+        printed.generate(work / "drawn", _DRAWN, options.seed, alphabet, font_files(options.fonts), watcher)
         with generated.replacing(work / "cut", origin) as first:
             easy = _save_crops(frames, _by_geometry, *first, options, watcher)
         watcher.note(f"Geometry aligned {len(easy):,} of {len(frames):,} frames. Training a first model to do better.")
         source = SourceOptions(work / "cut", synthetic_path=work / "drawn") if easy else SourceOptions(work / "drawn")
-        pack(source, work / "train.record", PackOptions(SplitOptions(options.seed, 0, 0)))
-        recipe = {"num_steps": _FIRST_STEPS, "seed": options.seed}
-        train(work / "train.record", work / "run", TrainOptions(recipe=recipe), _ProgressOnly(watcher))
-        export(work / "run", work / "export", ["onnx"])
+        pack(
+            source,
+            work / "train.record",
+            PackOptions(seed=options.seed, validation_fraction=0, test_fraction=0, nogroup_similar=True),
+        )
+        recipe = TrainOptions(num_steps=_FIRST_STEPS, seed=options.seed)
+        train_to_the_end(work / "train.record", work / "run", recipe, watcher.progress_only())
+        export(work / "run", work / "export", ExportOptions(formats=("onnx",)))
         aligned = _save_crops(frames, _by_model(Reader(work / "export")), stage, ledger, options, watcher)
         if not aligned:
             raise UserError(f"No frame in {frames_path} could be aligned with its text. Check {labels_path}.")
     return aligned, sorted(set(frames) - set(aligned), key=frames.index)
 
 
-class _ProgressOnly(Watcher):
-    def __init__(self, watcher: Watcher) -> None:
-        self.progress = watcher.progress  # type: ignore[method-assign]
-
-
 def _labelled_frames(folder: Path, labels_path: Path, options: FrameOptions, watcher: Watcher) -> list[Frame]:
-    finder, frames, problems = ImageFinder(folder), [], []
-    for line, cell, text in read_labels(labels_path, options.encoding):
+    finder, problems = ImageFinder(folder), []
+    frames: list[Frame] = []
+    blank: list[Frame] = []
+    for place, cell, text in read_labels(labels_path, options.encoding):
         try:
             frame = Frame(finder.find(cell), text)
             load_grey(frame.path, options.bit_depth)
-            frames += [frame] if text else []
-        except (LookupError, BadImage) as error:
-            problems.append(f"\n  {labels_path}, line {line}, {cell}: {error}")
+            (frames if text else blank).append(frame)
+        except (LookupError, BadInput) as error:
+            problems.append(f"\n  {labels_path}, {place}, {cell}: {error}")
     if problems and not (options.skip_bad_files and frames):
-        raise UserError(f"{len(problems):,} unusable frames. Mend them, or pass --skip_bad_files:{''.join(problems)}")
+        raise UserError(f"{len(problems):,} unusable frames. Mend them, or pass `skip_bad_files`:{''.join(problems)}")
     if problems:
         watcher.note(f"Skipped {len(problems):,} unusable frames:{''.join(problems)}")
+    for reason, names in (("no text", [one.path for one in blank]), ("not listed in the table", finder.never_found())):
+        if names:
+            watcher.note(f"Passed over {len(names):,} ({reason}): {some(names, 3)}.")
     if len({character for frame in frames for character in frame.text} - {"\n"}) < 2:
         raise UserError(f"The texts in {labels_path} need two different characters at least.")
     return frames
@@ -122,7 +128,7 @@ def _save_crops(
         for number, frame in enumerate(frames):
             grey, rng = load_grey(frame.path, options.bit_depth), np.random.default_rng([options.seed, number])
             lines = align(grey, frame.text.split("\n"))
-            # The packer keeps files with the same name before the @ in one part. The number keeps like names apart.
+            # The packer keeps files with the same name before the @ in one split. The number keeps like names apart.
             names = (
                 (f"{generated.folder_name(label)}/{Path(frame.path).stem}@{number}-{place}.png", harvest.encode(crop))
                 for place, (label, crop) in enumerate(

@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from slimheads.commands import execute
-from slimheads.records import DataSet
+from slimheads.data.records import DataSet
 
 ROOT = Path(__file__).parent.parent
 COLOURS = {"red": (200, 40, 40), "=1+1": (220, 200, 30), "blue": (40, 60, 210), "绿": (40, 170, 60)}

@@ -5,8 +5,8 @@ import sys
 import pytest
 from helpers import ROOT, pack, refused, run, script
 
-from slimheads import files
-from slimheads.commands import COMMANDS, execute, run_pipeline
+from slimheads.commands import COMMANDS
+from slimheads.support import files
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -20,7 +20,7 @@ def test_help_imports_nothing_heavy(command):
 
 def test_a_bad_flag_gets_one_line():
     assert refused("train", "--num_steps", 0).count("\n") == 1
-    assert "not a regular expression" in refused("run_pipeline", "--heads", "a=[")
+    assert "--heads must be NAME=REGEX" in refused("run_pipeline", "--heads", "a=[")
 
 
 def test_the_real_scripts_learn_well_above_chance_without_notices(tmp_path):
@@ -34,8 +34,7 @@ def test_the_real_scripts_learn_well_above_chance_without_notices(tmp_path):
     assert json.loads((tmp_path / "my work/training/report/metrics.json").read_text())["accuracy"] > 0.5
 
 
-def test_a_second_pipeline_resumes_or_refuses_but_never_replaces_a_runs_data(tmp_path, monkeypatch):
-    monkeypatch.setattr(run_pipeline, "_run_step", lambda step, words: execute(step, list(map(str, words))))
+def test_a_second_pipeline_resumes_or_refuses_but_never_replaces_a_runs_data(tmp_path):
     flags = "--work_dir", tmp_path, "--num_steps", 1, "--network", "shallow", "--formats", "pb"
     run("run_pipeline", *flags, "--num_images", 200)
     before = {path: path.read_bytes() for path in (tmp_path / "datasets").rglob("*") if path.is_file()}
@@ -56,7 +55,7 @@ def test_the_next_step_keeps_a_run_beside_its_records(tmp_path, colours):
 
 
 def test_a_file_left_half_written_blocks_no_staging_folder_of_its_name(tmp_path):
-    killed = "import os, sys, pathlib; from slimheads import files; os.fsync = lambda _: os._exit(9); "
+    killed = "import os, sys, pathlib; from slimheads.support import files; os.fsync = lambda _: os._exit(9); "
     killed += "files.write_whole(pathlib.Path(sys.argv[1]), 'half')"
     assert subprocess.run([sys.executable, "-c", killed, tmp_path / "checkpoint"], cwd=ROOT).returncode == 9
     with files.staging(tmp_path, "checkpoint") as stage:
@@ -65,7 +64,7 @@ def test_a_file_left_half_written_blocks_no_staging_folder_of_its_name(tmp_path)
 
 def test_importing_the_model_leaves_a_host_program_eager():
     import model
-    from slimheads.tf import tf2
+    from slimheads.support.tf import tf2
 
     assert issubclass(model.Model, model.BaseModel) and tf2.executing_eagerly()
 
@@ -81,6 +80,7 @@ def test_publishing_puts_the_old_files_back_when_a_move_fails(tmp_path, monkeypa
         return original(source, target)
 
     monkeypatch.setattr(type(tmp_path), "replace", replace)
+    monkeypatch.setattr(files, "_RETRY_SECONDS", (0,))
     with pytest.raises(Exception, match="in use"), files.staging(tmp_path, "x") as stage:
         for name in ("a", "b", "index"):
             (stage / name).write_text("new")

@@ -13,12 +13,12 @@ from helpers import pack, refused, run, script, seeded_resnet
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from slimheads.errors import UserError
-from slimheads.networks import NETWORKS
-from slimheads.records import DataSet
-from slimheads.runs import Run
-from slimheads.settings import Recipe
-from slimheads.tf import tf
+from slimheads.core.settings import Recipe
+from slimheads.data.records import DataSet
+from slimheads.modeling.networks import NETWORKS
+from slimheads.modeling.runs import Run
+from slimheads.support.errors import UserError
+from slimheads.support.tf import tf
 from slimheads.training import cluster
 from slimheads.training.feed import Feed
 from slimheads.training.workers import Workers
@@ -64,7 +64,7 @@ def ends(processes):
 
 def use_two_cpus(monkeypatch):
     two = tf.ConfigProto(device_count={"CPU": 2})
-    monkeypatch.setattr("slimheads.training.loop.find_cluster", lambda *_: cluster.mirrored(["/cpu:0", "/cpu:1"], two))
+    monkeypatch.setattr("slimheads.training.train.find_cluster", lambda *_: cluster.mirrored(["/cpu:0", "/cpu:1"], two))
 
 
 def assert_same_steps(start, one, two):
@@ -152,7 +152,7 @@ def test_when_a_worker_dies_the_other_says_so_and_both_resume(tmp_path, colours,
 
 def test_a_worker_with_other_flags_is_refused_and_none_hangs(colours, start_workers):
     (chiefs, first), (others, second) = ends(start_workers("--record_path", colours, second=("--seed", 1)))
-    assert first == second == 2 and "flags differ from the chief's" in others and "Lost" in chiefs
+    assert first == second == 2 and "options differ from the chief's" in others and "Lost" in chiefs
 
 
 def test_waiting_ends_only_when_a_worker_stops_answering(monkeypatch):
@@ -197,18 +197,20 @@ def test_the_pipeline_refuses_a_cluster(tmp_path, monkeypatch):
 @given(st.integers(1, 4), st.integers(4, 20), st.integers(0, 50))
 def test_the_workers_shares_make_up_the_batch(colours, count, size, step):
     def pictures(*place):
-        feed = Feed(DataSet.open(colours), Recipe("sgd", 1, size), None, *place)
+        feed = Feed(DataSet.open(colours), Recipe(optimizer="sgd", learning_rate=1, batch_size=size), None, *place)
         return [picture.tobytes() for picture in next(feed.training(step, lambda _: 0))[0]]
 
     assert sorted(picture for worker in range(count) for picture in pictures(worker, count)) == sorted(pictures())
 
 
 def test_workers_stream_different_shards(tmp_path, colours, monkeypatch):
-    monkeypatch.setattr("slimheads.records.SHARD_BYTES", 100_000)
+    monkeypatch.setattr("slimheads.data.records.SHARD_BYTES", 100_000)
     monkeypatch.setattr("slimheads.training.feed.MEMORY_BYTES", 0)
     data = pack(tmp_path / "x.record", "--images_path", colours.parent / "images").data
     seen = []
     for worker in range(2):
-        batches = Feed(data, Recipe("sgd", 1, 80), None, worker, 2).training(0, lambda _: 0)  # A shard a batch.
+        batches = Feed(data, Recipe(optimizer="sgd", learning_rate=1, batch_size=80), None, worker, 2).training(
+            0, lambda _: 0
+        )  # A shard a batch.
         seen.append({picture.tobytes() for _ in range(2) for picture in next(batches)[0]})
     assert not seen[0] & seen[1] and len(seen[0] | seen[1]) == data.count("train")

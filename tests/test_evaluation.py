@@ -12,7 +12,8 @@ from scipy import stats
 from sklearn import metrics as reference
 from sklearn.calibration import calibration_curve
 
-from slimheads.evaluation.metrics import Metrics, examples_needed, interval
+from slimheads.core.statistics import examples_needed, interval
+from slimheads.evaluation.metrics import Metrics
 
 HEADS = "--heads", "classes=blue|绿|<.*", "warm / 暖色=red|=1\\+1"
 HOSTILE = "<img src=x onerror=alert(1)>"

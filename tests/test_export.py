@@ -9,10 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from slimheads import Predictor
-from slimheads.export import calibration, graphs
-from slimheads.networks import NETWORKS
-from slimheads.task import tensor_names
-from slimheads.tf import tf, tf2
+from slimheads.core.task import tensor_names
+from slimheads.export import graphs
+from slimheads.modeling.networks import NETWORKS
+from slimheads.modeling.objectives.calibration import fit_temperature
+from slimheads.support.tf import tf, tf2
 
 FILES = ("frozen_inference_graph.pb", "model.ckpt.meta", "saved_model", "model.onnx", "model.tflite")
 
@@ -100,7 +101,7 @@ def test_a_disagreeing_export_fails_and_leaves_the_previous_one(tmp_path, captch
         assert "differs from" in refused("export_inference_graph", *flags)
     assert snapshot(folder) == before
     run("export_inference_graph", *flags, "--formats", "pb")
-    assert (folder / "notes.txt").exists() and not list(folder.glob("*.onnx"))
+    assert snapshot(folder).keys() == before.keys() and (folder / "notes.txt").read_text() == "mine"
 
 
 def test_norouter_exports_raw_logits(tmp_path, captchas):
@@ -128,6 +129,6 @@ def test_calibration_finds_the_temperature_and_a_perfect_score_does_no_harm():
     rng = np.random.default_rng(0)
     logits = rng.normal(0, 2, (5000, 5))
     truths = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
-    assert calibration.fit(logits * 2, truths) == pytest.approx(2, rel=0.06)
+    assert fit_temperature(logits * 2, truths) == pytest.approx(2, rel=0.06)
     perfect = np.tile([3.0, 0], (48, 1))
-    assert 1 / (1 + np.exp(-3 / calibration.fit(perfect, np.zeros(48, int)))) == pytest.approx(49 / 50, abs=1e-3)
+    assert 1 / (1 + np.exp(-3 / fit_temperature(perfect, np.zeros(48, int)))) == pytest.approx(49 / 50, abs=1e-3)

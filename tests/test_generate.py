@@ -4,8 +4,8 @@ import pytest
 from helpers import everything, noise, pack, refused, run, save
 from PIL import Image
 
-from slimheads.synthesis import captchas
-from slimheads.task import DEFAULT_ALPHABET
+from slimheads.core.task import DEFAULT_ALPHABET
+from slimheads.data.synthesis import captchas
 
 
 def files_in(folder):

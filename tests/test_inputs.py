@@ -9,13 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
-from slimheads.inputs import images, tokens
-from slimheads.inputs.images import BadImage, prepare
-from slimheads.task import ImageSpec, TextSpec
+from slimheads.core.inputs import BadInput, ImageSpec, TextSpec, image_files, images, tokens
 
 CLEAN = cv2.resize(noise(0, (3, 4, 3)), (48, 32), interpolation=cv2.INTER_LINEAR)
 SPEC = ImageSpec(16, 24, 3)
 EXPECTED = cv2.resize(CLEAN, (24, 16), interpolation=cv2.INTER_AREA)
+
+
+def prepare(source, spec):
+    return spec.prepare(source)
 
 
 def distance(path, spec=SPEC, expected=EXPECTED):
@@ -70,9 +72,9 @@ def test_deep_colour_gives_the_clean_pixels(tmp_path, name, bits):
 def test_a_dark_frame_stays_dark_and_an_unsettled_depth_is_asked_for():
     dark = np.full((8, 8), 250, np.uint16)
     assert prepare(dark, ImageSpec(8, 8, 1, bit_depth=12)).max() == round(250 / 4095 * 255)
-    with pytest.raises(BadImage, match="--bit_depth"):
+    with pytest.raises(BadInput, match="`bit_depth`"):
         prepare(dark, ImageSpec(8, 8, 1))
-    with pytest.raises(BadImage, match="need 16 bits"):
+    with pytest.raises(BadInput, match="need 16 bits"):
         prepare(dark * 200, ImageSpec(8, 8, 1, bit_depth=12))
 
 
@@ -90,7 +92,7 @@ def test_a_transparent_level_in_deep_grey_lands_on_white(tmp_path):
 
 
 def test_a_picture_past_the_limit_is_refused_from_its_header(tmp_path):
-    png = bytearray(images.encode_png(CLEAN))
+    png = bytearray(image_files.encode_png(CLEAN))
     png[16:24] = struct.pack(">II", 9000, 9000)
     png[29:33] = struct.pack(">I", zlib.crc32(png[12:29]))
     jpeg = bytearray(cv2.imencode(".jpg", CLEAN)[1])
@@ -98,7 +100,7 @@ def test_a_picture_past_the_limit_is_refused_from_its_header(tmp_path):
     jpeg[size : size + 4] = struct.pack(">HH", 30000, 30000)
     for content in (png, jpeg):
         (tmp_path / "huge").write_bytes(content)
-        with pytest.raises(BadImage, match="80,000,000 pixels"):
+        with pytest.raises(BadInput, match="80,000,000 pixels"):
             prepare(tmp_path / "huge", SPEC)
 
 
@@ -107,7 +109,7 @@ def test_a_picture_past_the_limit_is_refused_from_its_header(tmp_path):
 def test_a_cut_off_file_is_refused(tmp_path, suffix, share):
     path = save(tmp_path / f"a{suffix}", noise(1, (64, 64, 3)))
     path.write_bytes(path.read_bytes()[: int(path.stat().st_size * share)])
-    with pytest.raises(BadImage):
+    with pytest.raises(BadInput):
         prepare(path, SPEC)
 
 
@@ -128,7 +130,7 @@ def test_a_small_jpeg_is_turned_by_its_xmp_too(tmp_path):
 @given(st.integers(1, 80), st.integers(1, 80), st.sampled_from([1, 3]))
 def test_records_hold_pixels_exactly(height, width, channels):
     pixels = noise(height, (height, width, channels))
-    assert np.array_equal(images.decode_png(images.encode_png(pixels)), pixels)
+    assert np.array_equal(image_files.decode_png(image_files.encode_png(pixels)), pixels)
 
 
 @pytest.mark.parametrize(
@@ -146,6 +148,6 @@ def test_the_token_rule(text, expected):
 
 @given(st.text())
 def test_any_text_encodes_to_known_ids_then_padding(text):
-    ids = tokens.encode(text, TextSpec(6, tokens.MIXED_PATTERN, (*tokens.RESERVED, "a", "0"))).tolist()
+    ids = TextSpec(6, tokens.MIXED_PATTERN, (*tokens.RESERVED, "a", "0")).prepare(text).tolist()
     assert len(ids) == 6 and set(ids) <= {0, 1, 2, 3}
     assert ids == sorted(ids, key=lambda one: one == tokens.PAD)

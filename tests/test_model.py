@@ -8,11 +8,11 @@ from helpers import run, seeded_resnet
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from slimheads.model import ROUTER, Model
-from slimheads.networks import patches, resnet, textcnn
-from slimheads.runs import assign, variables_by_name
-from slimheads.settings import TextSettings
-from slimheads.tf import tf
+from slimheads.core.settings import TextSettings
+from slimheads.modeling.model import ROUTER, Model
+from slimheads.modeling.networks import NETWORKS, patches, resnet, textcnn
+from slimheads.modeling.variables import assign, variables_by_name
+from slimheads.support.tf import tf
 
 SIZES = {"digits": 10, "letters": 24}
 LN2, LN3 = math.log(2), math.log(3)
@@ -119,8 +119,9 @@ def test_the_model_command_lists_layers_with_shapes_and_sizes():
 def assert_features_match_pytorch(session, depth, weights, key):
     """The expected numbers are every 16th pooled feature of timm's model, in PyTorch 2.13, for the same picture."""
     picture = np.random.RandomState(0).randint(0, 256, (1, 75, 96, 3)).astype(np.uint8)
-    features = resnet.last_stage(depth, resnet.early_stages(depth, resnet.preprocess(tf.constant(picture))), False)
-    assign(session, variables_by_name(), resnet.load_weights(weights))
+    net = resnet.early_stages(depth, resnet.preprocess(tf.constant(picture)))
+    features = resnet.pool(resnet.last_stage(depth, net, False, None), False, None)
+    assign(session, variables_by_name(), NETWORKS[f"resnet{depth}"].pretrained.load(weights))
     expected = json.loads((Path(__file__).parent / "fixtures/resnet_features.json").read_text())[key]
     assert max(expected) > 0.1
     assert session.run(features)[0, ::16] == pytest.approx(expected, abs=2e-4)
@@ -134,7 +135,7 @@ def test_resnet_features_match_pytorch(session, tmp_path, depth):
 @pytest.mark.runtimes
 @pytest.mark.parametrize("depth", [18, 50])
 def test_downloaded_resnet_features_match_pytorch(session, depth):
-    assert_features_match_pytorch(session, depth, f"timm/resnet{depth}.a1_in1k", f"imagenet{depth}")
+    assert_features_match_pytorch(session, depth, None, f"imagenet{depth}")
 
 
 @given(st.lists(st.integers(0, 49_999), min_size=2, max_size=6).map(lambda ids: [49_999, 49_999, *ids]))

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from helpers import contents, everything, noise, pack, refused, run, save
 
-from slimheads import files
-from slimheads.records import DataSet
-from slimheads.task import ImageSpec
-from slimheads.tf import tf2
+from slimheads.core.inputs import ImageSpec
+from slimheads.data.records import DataSet
+from slimheads.support import files
+from slimheads.support.tf import tf2
 
 
 @pytest.fixture
@@ -178,8 +178,8 @@ def test_two_commands_never_write_the_same_set_at_once(tmp_path, colours):
 
 
 def test_a_large_set_is_sharded_and_trains_from_a_stream(tmp_path, colours, monkeypatch):
-    monkeypatch.setattr("slimheads.records.SHARD_BYTES", 100_000)
-    monkeypatch.setattr("slimheads.records._BYTES_A_WRITER", 300_000)
+    monkeypatch.setattr("slimheads.data.records.SHARD_BYTES", 100_000)
+    monkeypatch.setattr("slimheads.data.records._BYTES_A_WRITER", 300_000)
     monkeypatch.setattr("slimheads.training.feed.MEMORY_BYTES", 0)
     pack(tmp_path / "x.record", "--images_path", colours.parent / "images")
     data = DataSet.open(tmp_path / "x.record")

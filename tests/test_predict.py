@@ -9,7 +9,7 @@ import pytest
 from helpers import COLOURS, ROOT, colour_picture, refused, run, save, script
 
 from slimheads import Predictor, UserError
-from slimheads.spreadsheet import as_text
+from slimheads.support.spreadsheet import as_text
 
 
 @pytest.fixture

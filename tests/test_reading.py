@@ -1,4 +1,3 @@
-import itertools
 import json
 import re
 
@@ -12,10 +11,9 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFont
 
 from slimheads import Reader, UserError
-from slimheads.reading.chains import best_chain
-from slimheads.reading.labels import edit_distance
-from slimheads.reading.patterns import Pattern
-from slimheads.synthesis import dot_font
+from slimheads.data.synthesis import dot_font
+from slimheads.inference.reading.chains import best_chain
+from slimheads.inference.reading.patterns import Pattern
 
 ALPHABET, PITCH, LEFT = "234578AEKX:-", 42, 150
 CODE = "A27-4K8"
@@ -175,7 +173,3 @@ def test_a_pattern_settles_o_against_0_only_where_the_model_wavers():
 def test_the_two_dot_columns_of_a_colon_are_one_character():
     chain = best_chain([(0, 4), (0, 10), (6, 10)], np.array([[0.99], [0.95], [0.99]]), Pattern.parse(".+", ":"), ":")
     assert len(chain) == 1
-
-
-def test_edit_distance():
-    assert list(itertools.starmap(edit_distance, [("kitten", "sitting"), ("", "ab"), ("ab", "")])) == [3, 2, 2]

@@ -2,9 +2,10 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from slimheads.packing.splits import TEST, TRAIN, VALIDATION, SplitOptions, split
-from slimheads.sources.examples import Example
-from slimheads.watcher import SILENT
+from slimheads.core.watcher import SILENT
+from slimheads.data.options import SplitOptions
+from slimheads.data.packing.splits import NEW, TEST, TRAIN, VALIDATION, Candidates, assign
+from slimheads.data.sources.examples import Example
 
 # Content, group and class, from few enough values that they collide.
 rows = st.lists(
@@ -14,33 +15,50 @@ rows = st.lists(
 )
 
 
-def parts_of(rows, options, pinned=()):
-    examples = [Example("", None, (str(label),), group=group) for _, group, label in rows]
-    return split(
-        examples, np.array([row[0] for row in rows]), np.array([[row[2]] for row in rows]), options, pinned, SILENT
-    )
+def assigned(rows, options, earlier=None, similar=None):
+    examples = [Example("", None, (str(label),), groups=(group,) if group else ()) for _, group, label in rows]
+    digests, classes = np.array([row[0] for row in rows]), np.array([[row[2]] for row in rows])
+    similar = np.arange(len(rows)) if similar is None else np.array(similar)
+    earlier = np.full(len(rows), NEW) if earlier is None else earlier
+    return assign(Candidates(examples, digests, classes, similar, earlier), options, SILENT)
 
 
 @given(rows, st.integers(0, 99))
-def test_copies_and_groups_share_a_part_and_every_class_trains(rows, seed):
-    parts, _ = parts_of(rows, SplitOptions(seed, 0.4, 0.4))
+def test_copies_and_groups_share_a_split_and_every_class_trains(rows, seed):
+    splits = assigned(rows, SplitOptions(seed, 0.4, 0.4)).splits
     for column in (0, 1):
-        placed = {(row[column], part) for row, part in zip(rows, parts, strict=True) if row[column] is not None}
+        placed = {(row[column], split) for row, split in zip(rows, splits, strict=True) if row[column] is not None}
         assert len(placed) == len(dict(placed))
-    assert {row[2] for row, part in zip(rows, parts, strict=True) if part == TRAIN} == {row[2] for row in rows}
+    assert {row[2] for row, split in zip(rows, splits, strict=True) if split == TRAIN} == {row[2] for row in rows}
 
 
-@given(rows, rows, st.integers(0, 99))
-def test_more_data_never_moves_a_training_example_out(first, more, seed):
-    before, pinned = parts_of(first, SplitOptions(seed, 0.4, 0.4))
-    after, _ = parts_of(more + first, SplitOptions(seed, 0.4, 0.4), pinned)
+@given(rows, rows, st.integers(0, 99), st.integers(1, 30))
+def test_neither_more_data_nor_other_groups_move_a_training_example_out(first, more, seed, kinds):
+    before = assigned(first, SplitOptions(seed, 0.4, 0.4)).splits
+    earlier, similar = np.r_[np.full(len(more), NEW), before], np.arange(len(more + first)) % kinds
+    after = assigned(more + first, SplitOptions(seed, 0.4, 0.4), earlier, similar).splits
     assert (after[len(more) :][before == TRAIN] == TRAIN).all()
 
 
-def test_held_out_parts_get_a_tenth_and_about_5000_at_most():
-    small, large = (
-        parts_of([(number, None, 0) for number in range(count)], SplitOptions())[0] for count in (20_000, 80_000)
-    )
-    for part in (VALIDATION, TEST):
-        assert 1850 < (small == part).sum() < 2150 and 4750 < (large == part).sum() < 5250
+def test_held_out_splits_get_a_tenth_and_about_5000_at_most():
+    small, large = (assigned([(n, None, 0) for n in range(count)], SplitOptions()).splits for count in (20_000, 80_000))
+    for split in (VALIDATION, TEST):
+        assert 1850 < (small == split).sum() < 2150 and 4750 < (large == split).sum() < 5250
     assert (large[:20_000][small == TRAIN] == TRAIN).all()
+
+
+def test_large_groups_do_not_drain_the_held_out_splits():
+    splits = assigned([(n, None, 0) for n in range(12_000)], SplitOptions(), similar=np.arange(12_000) // 6).splits
+    assert 0.08 < (splits == TEST).mean() < 0.12 and (splits.reshape(-1, 6).std(axis=1) == 0).all()
+
+
+@given(st.integers(0, 99))
+def test_a_dozen_groups_fill_every_split(seed):
+    assert set(assigned([(n, f"lot{n % 12}", 0) for n in range(48)], SplitOptions(seed)).splits) == {0, 1, 2}
+
+
+def test_likeness_marks_examples_of_other_lots_but_never_joins_the_lots():
+    # Each lot's last example resembles the next lot's first.
+    result = assigned([(n, f"lot{n // 5}", 0) for n in range(100)], SplitOptions(), similar=(np.arange(100) + 1) // 2)
+    marked = np.flatnonzero(result.near_copy_of >= 0)
+    assert len(set(result.groups)) == 20 and len(marked) and (result.splits[result.near_copy_of[marked]] == TRAIN).all()

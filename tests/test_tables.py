@@ -135,12 +135,12 @@ def test_a_file_a_class_counts_its_empty_texts(tmp_path, names):
     for name, content in zip(names, ("awful\n \n", "fine"), strict=True):
         (tmp_path / "t" / name).write_text(content)
     result = pack(tmp_path / "x.record", "--text_path", tmp_path / "t")
-    assert texts_of(result.data) == [("awful", "neg"), ("fine", "pos")] and "1 examples are empty" in result.err
+    assert texts_of(result.data) == [("awful", "neg"), ("fine", "pos")] and "Passed over 1 (empty text)" in result.err
 
 
 def test_the_vocabulary_comes_from_training_and_copies_leave_the_test_part(tmp_path):
-    (tmp_path / "train.txt").write_text("北京 大学\ta\nGood day\tb\n", "utf-8")
-    (tmp_path / "test.txt").write_text("secret\ta\nＧOOD   day\tb\n", "utf-8")
+    (tmp_path / "train.txt").write_text("北京 大学\ta\nGood day\tb\n大学 北京 4111\ta\nday good\tb\n", "utf-8")
+    (tmp_path / "test.txt").write_text("secret secret\ta\nＧOOD   day\tb\n", "utf-8")
     source = "--text_path", tmp_path / "train.txt", "--test_path", tmp_path / "test.txt"
     data = pack(tmp_path / "x.record", *source, "--keep_words").data
     assert set(data.task.input.vocabulary[2:]) == {"北京", "大学", "good", "day"} and data.count("test") == 1
@@ -149,7 +149,7 @@ def test_the_vocabulary_comes_from_training_and_copies_leave_the_test_part(tmp_p
 def test_a_header_without_a_text_column_is_not_taken_for_an_example(tmp_path):
     (tmp_path / "t.tsv").write_text("sentence\tlabel\ngood\t1\nbad\t0\n")
     flags = tmp_path / "x.record", "--text_path", tmp_path / "t.tsv"
-    assert "--text_column" in refused("generate_tfrecord", "--output_path", *flags)
+    assert texts_of(pack(*flags).data) == [("bad", "0"), ("good", "1")]
     assert texts_of(pack(*flags, "--text_column", "Sentence").data) == [("bad", "0"), ("good", "1")]
 
 

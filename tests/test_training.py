@@ -13,13 +13,13 @@ from hypothesis import strategies as st
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from slimheads import Predictor
-from slimheads.records import DataSet
-from slimheads.runs import Run
-from slimheads.settings import Augmentation, Recipe
-from slimheads.synthesis import junk
-from slimheads.training.augment import augment
+from slimheads.core.inputs.augment import augment
+from slimheads.core.settings import Augmentation, Recipe
+from slimheads.data.records import DataSet
+from slimheads.data.synthesis import junk
+from slimheads.modeling.runs import Run
 from slimheads.training.graph import TrainingGraph
-from slimheads.training.plan import learning_rate, loss_weights
+from slimheads.training.schedules import learning_rate
 
 posix = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 
@@ -61,7 +61,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, flags, monkeypatch,
 
 
 def test_a_later_second_signal_does_not_wait_for_the_step(flags, monkeypatch):
-    monkeypatch.setattr("slimheads.files._ECHO_SECONDS", 0.01)
+    monkeypatch.setattr("slimheads.support.signals._ECHO_SECONDS", 0.01)
     at_step(monkeypatch, 2, lambda _: [(signal.raise_signal(signal.SIGINT), time.sleep(0.05)) for _ in range(2)])
     assert "Interrupted" in run("train", *flags, "--num_steps", 12, status=130).err
 
@@ -70,7 +70,11 @@ def test_a_later_second_signal_does_not_wait_for_the_step(flags, monkeypatch):
 def test_a_run_killed_while_saving_resumes(tmp_path, flags):
     process = script("train", *flags, "--num_steps", 5000, "--checkpoint_every", 1)
     folder = tmp_path / "run"
-    while not ((folder / "progress.json").exists() and (folder / ".checkpoint.partial").exists()):
+    while not (
+        (folder / "progress.json").exists()
+        and list(folder.glob(".model.ckpt*.draft"))
+        and Run.open(folder).progress().step
+    ):
         assert process.poll() is None, process.communicate()
         time.sleep(0.001)
     process.send_signal(signal.SIGSTOP)
@@ -227,14 +231,22 @@ def test_weights_given_as_flags_reach_the_loss(tmp_path, colours):
     trained, data = Run.open(tmp_path), DataSet.open(colours)
     values, reds = trained.values(math.ceil(data.count("train") / 32)), data.class_counts["train"][0][1]
     assert not values["heads/classes_head/biases"].any() and values["heads/warm/biases"].any()
-    assert loss_weights(trained, data)["class_weights"]["warm / 暖色"][1] == pytest.approx(
-        3 * data.count("train") / 4 / reds
-    )
+    assert trained.objective.class_weights(trained.recipe, data.class_counts["train"])["warm / 暖色"][
+        1
+    ] == pytest.approx(3 * data.count("train") / 4 / reds)
 
 
 def test_schedules():
     def rates(schedule, *steps):
-        return [learning_rate(Recipe("adam", 1e-3, 100, schedule), step, 10_000, steps_per_epoch=500) for step in steps]
+        return [
+            learning_rate(
+                Recipe(optimizer="adam", learning_rate=1e-3, batch_size=100, schedule=schedule),
+                step,
+                10_000,
+                steps_per_epoch=500,
+            )
+            for step in steps
+        ]
 
     assert rates("step", 999, 1000, 2000, 9000) == pytest.approx([1e-3, 1e-4, 1e-5, 1e-6])
     assert rates("linear", 250, 500, 5250, 9999) == pytest.approx([5e-4, 1e-3, 5e-4, 0], abs=2e-6)

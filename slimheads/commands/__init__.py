@@ -8,20 +8,11 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
+from slimheads import __version__
 from slimheads.commands import process
-from slimheads.errors import UserError
-
-COMMANDS = {
-    "generate_train_data": "draw captcha or printed characters, or cut them out of labelled frames",
-    "generate_tfrecord": "pack images or texts into training, validation and test records",
-    "train": "train a network on the records",
-    "export_inference_graph": "freeze a checkpoint to .pb, SavedModel, ONNX and TFLite",
-    "evaluate": "score an exported model and write a report",
-    "predict": "classify files with an exported model",
-    "read_strings": "read whole strings from camera frames",
-    "run_pipeline": "do every step in turn",
-    "model": "print a network's layers, shapes and sizes",
-}
+from slimheads.commands.console import WATCHER, print_error
+from slimheads.commands.flags import COMMANDS
+from slimheads.support.errors import UserError, not_installed
 
 
 class _Parser(argparse.ArgumentParser):
@@ -33,10 +24,16 @@ def main(command: str | None = None) -> None:
     """The entry point of `slimheads COMMAND ...`, and of the scripts, which name their command."""
     arguments = sys.argv[1:]
     if command is None:
+        if arguments == ["--version"]:
+            print(f"slimheads {__version__}")
+            return
         if not arguments or arguments[0].removesuffix(".py") not in COMMANDS:
             wants_help = arguments[:1] in (["-h"], ["--help"])
             listing = "".join(f"\n  {name:<24}{summary}" for name, summary in COMMANDS.items())
-            print(f"usage: slimheads COMMAND [--help]\n{listing}", file=sys.stdout if wants_help else sys.stderr)
+            print(
+                f"usage: slimheads COMMAND [--help]\n       slimheads --version\n{listing}",
+                file=sys.stdout if wants_help else sys.stderr,
+            )
             sys.exit(0 if wants_help else 2)
         command = arguments.pop(0).removesuffix(".py")
     process.prepare()
@@ -57,9 +54,12 @@ def execute(command: str, arguments: Sequence[str]) -> int:
         return 141
     except (UserError, OSError) as error:
         message = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and error.filename else error
-        print(f"error: {message}", file=sys.stderr)
+        print_error(message)
+        return 2
+    except ModuleNotFoundError as error:
+        print_error(not_installed(command, error))
         return 2
     except KeyboardInterrupt:
-        print("Interrupted.", file=sys.stderr)
+        WATCHER.note("Interrupted.")
         return 130
     return status

@@ -1,83 +1,49 @@
-"""Flag types that refuse a bad value with a plain message."""
+"""Between flags and the library's options, which have the same names and check their own values."""
 
 import argparse
-import codecs
-import math
 import re
 from collections.abc import Callable
-from dataclasses import fields
-from typing import Any, TypeVar
+from functools import cache
+from importlib import import_module
+from typing import Any
 
-Number = TypeVar("Number", int, float)
-
-
-def bounded(kind: type[Number], low: float, high: float, wanted: str) -> Callable[[str], Number]:
-    def parse(text: str) -> Number:
-        try:
-            if low <= (value := kind(text)) <= high and math.isfinite(value):
-                return value
-        except ValueError:
-            pass
-        raise argparse.ArgumentTypeError(f"expected {wanted}, got '{text}'")
-
-    return parse
-
-
-count = bounded(int, 1, math.inf, "a whole number from 1")
-whole = bounded(int, 0, 2**31 - 1, "a whole number from 0")
-positive = bounded(float, 1e-30, math.inf, "a number above 0")
-non_negative = bounded(float, 0, math.inf, "a number from 0")
-share = bounded(float, 0, 1, "a number from 0 to 1")
-_side = bounded(int, 8, 1024, "a side from 8 to 1024")
+COMMANDS = {
+    "generate_train_data": "draw captcha or printed characters, or cut them out of labelled frames",
+    "generate_tfrecord": "pack images or texts into training, validation and test records",
+    "train": "train a network on the records",
+    "export_inference_graph": "freeze a checkpoint to .pb, SavedModel, ONNX and TFLite",
+    "evaluate": "score an exported model and write a report",
+    "predict": "classify files with an exported model",
+    "read_strings": "read whole strings from camera frames",
+    "run_pipeline": "do every step in turn",
+    "model": "print a network's layers, shapes and sizes",
+}
 
 
-def image_size(text: str) -> tuple[int, int]:
-    height, _, width = text.lower().replace(",", "x").partition("x")
-    return _side(height), _side(width or height)
+def checked(name: str, annotated: Any) -> Callable[[str], Any]:
+    """An argparse type from one of the types in `core.options`, for a flag that belongs to no options class."""
+    return lambda text: annotated.__metadata__[0].check(name, text)
 
 
-def bit_depth(text: str) -> int:
-    if text not in ("8", "10", "12", "14", "16"):
-        raise argparse.ArgumentTypeError(f"expected 8, 10, 12, 14 or 16, got '{text}'")
-    return int(text)
+def as_flags(message: str) -> str:
+    """Spells the options that a message of the library names, such as `bit_depth`, as flags."""
+    return re.sub(r"`([a-z_0-9]+)`", lambda name: f"--{name[1]}" if name[1] in _flag_names() else name[0], message)
 
 
-def pattern(text: str) -> str:
-    try:
-        re.compile(text)
-    except re.error as error:
-        raise argparse.ArgumentTypeError(f"'{text}' is not a regular expression ({error})") from None
-    return text
+def as_words(options: dict[str, list[str]]) -> list[str]:
+    """A command line's words for options and their values in words."""
+    words = []
+    for name, values in options.items():
+        looks_like_a_flag = len(values) == 1 and values[0].startswith("-")
+        words += [f"--{name}={values[0]}"] if looks_like_a_flag else [f"--{name}", *values]
+    return words
 
 
-def encoding(text: str) -> str:
-    try:
-        "".encode(codecs.lookup(text).name)
-    except LookupError:
-        raise argparse.ArgumentTypeError(f"'{text}' is not a known encoding; try gbk, latin-1 or utf-16") from None
-    return text
-
-
-def listed(item: Callable[[str], Any]) -> Callable[[str], tuple[Any, ...]]:
-    """`a,b,c`, without repeats."""
-    return lambda text: tuple(dict.fromkeys(item(part.strip()) for part in text.split(",")))
-
-
-def named(value: Callable[[str], Any]) -> Callable[[str], tuple[str, Any]]:
-    """`NAME=VALUE`."""
-
-    def parse(text: str) -> tuple[str, Any]:
-        equals = text.find("=", 1)
-        if equals < 0:
-            raise argparse.ArgumentTypeError(f"expected NAME=VALUE, got '{text}'")
-        return text[:equals], value(text[equals + 1 :])
-
-    return parse
-
-
-def given(flags: argparse.Namespace, settings: Any) -> dict[str, Any]:
-    """The flags that the user set and that are fields of the dataclass `settings`."""
-    values = {field.name: getattr(flags, field.name, None) for field in fields(settings)}
-    return {
-        name: tuple(value) if isinstance(value, list) else value for name, value in values.items() if value is not None
-    }
+@cache
+def _flag_names() -> set[str]:
+    names: set[str] = set()
+    for command in COMMANDS:
+        parser = argparse.ArgumentParser()
+        import_module(f"slimheads.commands.{command}").add_flags(parser)
+        names.update(re.findall(r"--(\w+)", parser.format_usage()))
+    return names

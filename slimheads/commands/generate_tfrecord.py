@@ -1,74 +1,80 @@
-"""Pack images or texts into TFRecords, with training, validation and test parts."""
+"""Pack images or texts into TFRecords, with training, validation and test splits."""
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from slimheads.commands import flags as types
+from slimheads.commands.console import WATCHER, print_table
 from slimheads.commands.process import print_next
+from slimheads.data.options import PackOptions, SourceOptions
 
-_fraction = types.bounded(float, 0, 0.45, "a share from 0 to 0.45")
+if TYPE_CHECKING:
+    from slimheads.data.records import DataSet
+
+_MOST_ROWS = 200
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--output_path", type=Path, default="datasets/train.record", help="default: %(default)s")
-    parser.add_argument("--seed", type=types.whole, help="chooses the split (default: 0)")
+    parser.add_argument("--seed", help="chooses the split (default: 0)")
     add_source_flags(parser)
 
 
-def add_source_flags(parser: argparse.ArgumentParser) -> list[argparse.Action]:
+def add_source_flags(parser: argparse.ArgumentParser) -> None:
     source = parser.add_argument_group("source").add_argument
     labels = parser.add_argument_group("labels").add_argument
-    parts = parser.add_argument_group("parts").add_argument
+    splits = parser.add_argument_group("splits").add_argument
     inputs = parser.add_argument_group("input").add_argument
-    return [
-        source("--images_path", type=Path, help="a folder of named files, of class folders, or of IDX files"),
-        source("--labels_path", type=Path, help="a CSV, TSV or xlsx table that labels the files in --images_path"),
-        source("--text_path", type=Path, help="a table, text<TAB>label lines, or a folder with a file a class"),
-        source("--synthetic_path", type=Path, help="more images, for the training part only"),
-        source("--encoding", type=types.encoding, help="of tables and texts (default: utf-8)"),
-        source("--skip_bad_files", action="store_true", help="pack the rest when files are unreadable or missing"),
-        labels("--heads", nargs="+", type=types.named(types.pattern), metavar="NAME=REGEX", help="exclusive heads"),
-        labels("--label_pattern", type=types.pattern, help="its first group, in a file's name, is the label"),
-        labels("--file_column", help="the column that names the files (default: found by its title or cells)"),
-        labels("--text_column", help="the column that holds the texts (default: text)"),
-        labels("--label_columns", type=types.listed(str), metavar="A,B", help="one head each (default: all others)"),
-        labels("--missing", nargs="+", metavar="WORD", help="cells that mean no label, such as NA"),
-        parts("--validation_path", type=Path, help="the same kind of source, for that part"),
-        parts("--test_path", type=Path, help="the same kind of source, for that part"),
-        parts("--validation_fraction", type=_fraction, help="default: 0.1, and about 5,000 examples at most"),
-        parts("--test_fraction", type=_fraction, help="default: 0.1, and about 5,000 examples at most"),
-        parts("--group_pattern", type=types.pattern, help="files whose names share its first group stay in one part"),
-        parts("--group_column", help="rows that share this column's value stay in one part"),
-        inputs(
-            "--image_size", type=types.image_size, metavar="SIDE|HxW", help="default: from the data, about 128 at most"
-        ),
-        inputs("--bit_depth", type=types.bit_depth, help="bits in use in 16-bit files (default: from the data)"),
-        inputs("--keep_words", action="store_true", help="the texts are already split into tokens by spaces"),
-        inputs("--max_length", type=types.bounded(int, 2, 4096, "2 to 4096"), help="tokens kept of each text"),
-    ]
+    source("--images_path", help="a folder of named files, of class folders, or of IDX files")
+    source("--labels_path", help="a CSV, TSV or xlsx table that labels the files in --images_path")
+    source("--text_path", help="a table, text<TAB>label lines, or a folder with a file a class")
+    source("--synthetic_path", help="more images, for the training split only")
+    source("--encoding", help="of tables and texts (default: utf-8)")
+    source("--skip_bad_files", action="store_true", help="pack the rest when files are unreadable or missing")
+    labels("--heads", nargs="+", metavar="NAME=REGEX", help="exclusive heads")
+    labels("--label_pattern", help="its first group, in a file's name, is the label")
+    labels("--file_column", help="the column that names the files (default: found by its title or cells)")
+    labels("--text_column", help="the column that holds the texts (default: text)")
+    labels("--label_columns", metavar="A,B", help="one head each (default: all others)")
+    labels("--missing", nargs="+", metavar="WORD", help="cells that mean no label, such as NA")
+    splits("--validation_path", help="the same kind of source, for that split")
+    splits("--test_path", help="the same kind of source, for that split")
+    splits("--validation_fraction", help="default: 0.1, and about 5,000 examples at most")
+    splits("--test_fraction", help="default: 0.1, and about 5,000 examples at most")
+    splits("--split_column", help="the column that says train, validation or test (default: found by its cells)")
+    splits("--keep_split_of", help="records whose examples keep their splits (default: those at --output_path)")
+    splits("--nogroup_similar", action="store_true", help="do not look for near-copies")
+    splits("--group_pattern", help="files whose names share its first group stay in one split")
+    splits("--group_column", help="rows that share this column's value stay in one split")
+    inputs("--image_size", metavar="SIDE|HxW", help="default: from the data, about 128 at most")
+    inputs("--bit_depth", help="bits in use in 16-bit files (default: from the data)")
+    inputs("--keep_words", action="store_true", help="the texts are already split into tokens by spaces")
+    inputs("--max_length", help="tokens kept of each text")
 
 
 def run(flags: argparse.Namespace) -> None:
-    from slimheads.commands.console import WATCHER, print_table
-    from slimheads.packing.pack import PackOptions, pack
-    from slimheads.packing.splits import SplitOptions
-    from slimheads.sources.examples import SourceOptions
-    from slimheads.task import NONE_CLASS, PARTS
-
     if not (flags.images_path or flags.text_path or flags.labels_path):
-        flags.images_path = Path("datasets/images")
-    options = PackOptions(SplitOptions(**types.given(flags, SplitOptions)), **types.given(flags, PackOptions))
-    data = pack(SourceOptions(**types.given(flags, SourceOptions)), flags.output_path, options, WATCHER)
+        flags.images_path = "datasets/images"
+    source, options = SourceOptions.pick(vars(flags)), PackOptions.pick(vars(flags))
+    from slimheads.data.packing.pack import pack
 
-    rows = [
-        (head.name, name, *(f"{data.class_counts[part][place][number]:,}" for part in PARTS))
-        for place, head in enumerate(data.task.heads)
-        for number, name in enumerate(head.classes)
-    ]
-    if any(data.none_count(part) for part in PARTS):
-        rows.append(("", NONE_CLASS, *(f"{data.none_count(part):,}" for part in PARTS)))
-    rows.append(("all", "examples", *(f"{data.count(part):,}" for part in PARTS)))
-    print_table(("head", "class", *PARTS), rows, numbers_from=2)
+    show(pack(source, flags.output_path, options, WATCHER))
     folder = flags.output_path.parent
     logdir = (folder.parent if folder.name == "datasets" else folder) / "training"
     print_next("train", "--record_path", flags.output_path, "--logdir", logdir)
+
+
+def show(data: "DataSet") -> None:
+    from slimheads.core.task import NONE_CLASS, SPLITS
+
+    rows = [
+        (head.name, name, *(f"{data.class_counts[split][place][number]:,}" for split in SPLITS))
+        for place, head in enumerate(data.task.heads)
+        for number, name in enumerate(head.classes)
+    ]
+    if len(rows) > _MOST_ROWS:
+        rows[_MOST_ROWS:] = [("", f"and {len(rows) - _MOST_ROWS:,} more", "", "", "")]
+    if any(data.none_count(split) for split in SPLITS):
+        rows.append(("", NONE_CLASS, *(f"{data.none_count(split):,}" for split in SPLITS)))
+    rows.append(("all", "examples", *(f"{data.count(split):,}" for split in SPLITS)))
+    print_table(("head", "class", *SPLITS), rows, numbers_from=2)

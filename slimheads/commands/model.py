@@ -2,25 +2,32 @@
 
 import argparse
 
-from slimheads.commands import flags as types
+from slimheads.commands.console import print_table
+from slimheads.commands.flags import checked
+from slimheads.core import options
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--network", default="compact", help="default: %(default)s")
-    parser.add_argument("--image_size", type=types.image_size, default="28", metavar="SIDE|HxW", help="default: 28")
+    parser.add_argument(
+        "--image_size",
+        type=checked("image_size", options.ImageSize),
+        default="28",
+        metavar="SIDE|HxW",
+        help="default: 28",
+    )
     parser.add_argument("--channels", type=int, choices=(1, 3), default=3, help="default: 3")
 
 
 def run(flags: argparse.Namespace) -> None:
-    from slimheads.commands.console import print_table
-    from slimheads.model import Model
-    from slimheads.settings import TextSettings
-    from slimheads.tf import tf
+    from slimheads.core.settings import TextSettings
+    from slimheads.modeling.model import Model
+    from slimheads.support.tf import tf
 
     text = TextSettings(vocabulary_size=10_000, ngram_buckets=100_001)
     model = Model(False, {"digits": 10, "letters": 24}, network=flags.network, text=text)
     with tf.Graph().as_default() as graph:
-        is_text = model.network.takes_text
+        is_text = model.trunk.network.input_kind == "text"
         shape = [None, 32] if is_text else [None, *flags.image_size, flags.channels]
         model.predict(model.preprocess(tf.placeholder(tf.int32 if is_text else tf.uint8, shape)))
         sizes: dict[str, int] = {}

@@ -1,18 +1,18 @@
 """Classify images or texts with an exported model."""
 
 import argparse
-import json
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from slimheads.commands import flags as types
-from slimheads.errors import UserError
+from slimheads.commands.console import print_error, print_json_line, stream_table
+from slimheads.commands.flags import checked
+from slimheads.core import options
+from slimheads.support.errors import UserError
 
 if TYPE_CHECKING:
-    from slimheads.predictor import Answer, Prediction
-    from slimheads.task import Task
+    from slimheads.core.task import Task
+    from slimheads.inference.predictor import Answer, Prediction
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -20,16 +20,26 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add("inputs", nargs="+", metavar="INPUT", help="image files and folders; or files of one text a line, or -")
     add("--model_path", "--frozen_graph_path", type=Path, required=True, help="any exported file")
     add("--format", choices=("table", "csv", "jsonl"), default="table")
-    add("--top_k", type=types.count, default=1, help="how many labels to give (default: 1)")
-    add("--min_confidence", type=types.share, default=0.0, help="decline below this (default: 0, always answer)")
-    add("--bit_depth", type=types.bit_depth, help="bits in use in 16-bit files (default: as in training)")
-    add("--encoding", type=types.encoding, default="utf-8", help="of text files (default: utf-8)")
+    add("--top_k", type=checked("top_k", options.Count), default=1, help="how many labels to give (default: 1)")
+    add(
+        "--min_confidence",
+        type=checked("min_confidence", options.Share),
+        default=0.0,
+        help="decline below this (default: 0, always answer)",
+    )
+    add(
+        "--bit_depth",
+        type=checked("bit_depth", options.BitDepth),
+        help="bits in use in 16-bit files (default: as in training)",
+    )
+    add(
+        "--encoding", type=checked("encoding", options.Encoding), default="utf-8", help="of text files (default: utf-8)"
+    )
 
 
 def run(flags: argparse.Namespace) -> int:
-    from slimheads.parallel import cores
-    from slimheads.predictor import Predictor
-    from slimheads.task import TextSpec
+    from slimheads.inference.predictor import Predictor
+    from slimheads.support.parallel import cores
 
     predictor = Predictor(flags.model_path, bit_depth=flags.bit_depth)
     failures = 0
@@ -37,7 +47,7 @@ def run(flags: argparse.Namespace) -> int:
     def report(problem: str) -> None:
         nonlocal failures
         failures += 1
-        print(f"error: {problem}", file=sys.stderr)
+        print_error(problem)
 
     def readable(predictions: Iterable["Prediction"]) -> Iterator["Prediction"]:
         for prediction in predictions:
@@ -46,10 +56,12 @@ def run(flags: argparse.Namespace) -> int:
             else:
                 yield prediction
 
-    is_text = isinstance(predictor.spec, TextSpec)
+    is_text = not predictor.spec.comes_in_files
     inputs = _texts(flags.inputs, flags.encoding, report) if is_text else flags.inputs
-    options = {"top_k": flags.top_k, "min_confidence": flags.min_confidence, "workers": 1 if is_text else cores()}
-    predictions = readable(predictor.stream(inputs, **options))
+    workers = 1 if is_text else cores()
+    predictions = readable(
+        predictor.stream(inputs, top_k=flags.top_k, min_confidence=flags.min_confidence, workers=workers)
+    )
     if flags.format == "jsonl":
         _write_jsonl(predictor.task, predictions)
     else:
@@ -59,7 +71,7 @@ def run(flags: argparse.Namespace) -> int:
 
 def _texts(paths: list[str], encoding: str, report: Callable[[str], None]) -> Iterator[str]:
     """Blank lines are answered too, so that the output lines up with the input."""
-    from slimheads.inputs.text_files import read_lines
+    from slimheads.core.inputs.text_files import read_lines
 
     for path in paths:
         try:
@@ -75,16 +87,13 @@ def _write_jsonl(task: "Task", predictions: Iterable["Prediction"]) -> None:
         top = [{"label": label, "confidence": round(share, 6)} for label, share in answer.top]
         return {**top[0], "label": answer.label, **({"top_k": top} if len(top) > 1 else {})}
 
-    encode = json.JSONEncoder(ensure_ascii=False).encode
     for prediction in predictions:
         heads = {name: fields(answer) for name, answer in prediction.answers.items()}
         body = heads.popitem()[1] if task.exclusive else {"heads": heads}
-        sys.stdout.write(encode({"input": prediction.input, **body}) + "\n")
+        print_json_line({"input": prediction.input, **body})
 
 
 def _write_rows(task: "Task", predictions: Iterable["Prediction"], top_k: int, as_csv: bool) -> None:
-    from slimheads.commands.console import stream_table
-
     titles = ["input"]
     for head, _ in task.questions:
         prefix = "" if task.exclusive else f"{head.name}."

@@ -1,7 +1,6 @@
 """Read whole strings from camera frames. Each gets a status: ok, uncertain, no_match or no_text."""
 
 import argparse
-import json
 import os
 import sys
 from collections.abc import Iterator
@@ -9,12 +8,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from slimheads.commands import flags as types
-from slimheads.errors import UserError
+from slimheads.commands.console import print_error, print_json_line, stream_table
+from slimheads.commands.flags import checked
+from slimheads.core import options
+from slimheads.support.errors import UserError
 
 if TYPE_CHECKING:
-    from slimheads.reading.labels import StringScore
-    from slimheads.reading.reader import Reading
+    from slimheads.evaluation.strings import StringScore
+    from slimheads.inference.reading.reader import Reading
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -24,18 +25,24 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add("--pattern", action="append", help=r"a line's format, such as '[A-Z]\d{2}'; repeat it for each line")
     add("--expect", action="append", help="the text that a line must have; repeat it for each line")
     add("--roi", type=_region, metavar="X,Y,WIDTH,HEIGHT", help="look only here")
-    add("--min_confidence", type=types.share, default=0.9, help="below this a reading is uncertain (default: 0.9)")
+    add(
+        "--min_confidence",
+        type=checked("min_confidence", options.Share),
+        default=0.9,
+        help="below this a reading is uncertain (default: 0.9)",
+    )
     add("--format", choices=("table", "csv", "jsonl"), default="table")
     add("--debug_dir", type=Path, help="gets an overlay picture of each frame")
     add("--labels_path", type=Path, help="a table with the columns file,text: read its frames only, and score them")
-    add("--encoding", type=types.encoding, default="utf-8", help="of the table (default: utf-8)")
-    add("--bit_depth", type=types.bit_depth, help="bits in use in 16-bit frames")
+    add("--encoding", type=checked("encoding", options.Encoding), default="utf-8", help="of the table (default: utf-8)")
+    add("--bit_depth", type=checked("bit_depth", options.BitDepth), help="bits in use in 16-bit frames")
 
 
 def run(flags: argparse.Namespace) -> int:
-    from slimheads.inputs.images import BadImage, load
-    from slimheads.reading.labels import StringScore
-    from slimheads.reading.reader import Reader, load_grey
+    from slimheads.core.inputs import BadInput
+    from slimheads.core.inputs.images import load
+    from slimheads.evaluation.strings import StringScore
+    from slimheads.inference.reading.reader import Reader, load_grey
 
     expect = "\n".join(flags.expect) if flags.expect else None
     reader = Reader(
@@ -53,12 +60,12 @@ def run(flags: argparse.Namespace) -> int:
             try:
                 pixels = load(path)
                 reading = reader.read(pixels)
-            except BadImage as error:
+            except BadInput as error:
                 unreadable.append(path)
-                print(f"error: {path}: {error}.", file=sys.stderr)
+                print_error(f"{path}: {error}.")
                 continue
             if flags.debug_dir:
-                from slimheads.reading.overlay import save
+                from slimheads.inference.reading.overlay import save
 
                 # Numbered, since frames from different folders may share a name.
                 name = f"{number:04d}_{Path(path).stem}.overlay.png"
@@ -81,14 +88,14 @@ def run(flags: argparse.Namespace) -> int:
 
 def _frames(flags: argparse.Namespace) -> list[tuple[str, str | None]]:
     """Each frame's path, and its text if that is known."""
-    from slimheads.inputs.folders import image_names
-    from slimheads.reading.labels import labelled_paths
+    from slimheads.core.inputs.folders import image_names
+    from slimheads.data.sources.strings import labelled_paths
 
     if flags.labels_path:
         return list(labelled_paths(flags.labels_path, flags.encoding, flags.inputs))
     paths = []
     for given in flags.inputs:
-        names = [name for name in image_names(given) if not name.endswith(".overlay.png")] if given.is_dir() else None
+        names = list(image_names(given)) if given.is_dir() else None
         if names == []:
             raise UserError(f"{given} holds no images. Give frames, or a folder of them.")
         paths += [os.path.join(given, name) for name in names] if names else [str(given)]
@@ -96,11 +103,10 @@ def _frames(flags: argparse.Namespace) -> list[tuple[str, str | None]]:
 
 
 def _write(readings: Iterator[tuple[str, "Reading"]], form: str) -> None:
-    from slimheads.commands.console import stream_table
-
     if form == "jsonl":
         for path, reading in readings:
-            print(json.dumps({"input": path, **asdict(reading)}, ensure_ascii=False), flush=True)
+            print_json_line({"input": path, **asdict(reading)})
+            sys.stdout.flush()
         return
     rows = ((path, reading.text, reading.status, f"{reading.confidence:.4f}") for path, reading in readings)
     stream_table(("input", "text", "status", "confidence"), rows, form == "csv")
@@ -116,7 +122,7 @@ def _summary(score: "StringScore") -> str:
 
 
 def _region(text: str) -> tuple[int, ...]:
-    region = tuple(types.whole(part) for part in text.split(","))
+    region = tuple(map(checked("roi", options.Whole), text.split(",")))
     if len(region) != 4 or 0 in region[2:]:
         raise argparse.ArgumentTypeError(f"expected X,Y,WIDTH,HEIGHT in pixels, got '{text}'")
     return region

@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from slimheads.errors import UserError, some
-from slimheads.inputs import images, tokens
-from slimheads.parallel import chunked, map_on_cores
-from slimheads.records import Batch, DataSet
-from slimheads.sources.tables import key
-from slimheads.synthesis import captchas
-from slimheads.task import DEFAULT_ALPHABET, MISSING, Head, ImageSpec, Task
+from slimheads.core.task import DEFAULT_ALPHABET, MISSING, Head, Task
+from slimheads.data.records import DataSet
+from slimheads.data.shards import Batch
+from slimheads.data.sources.rows import key
+from slimheads.data.synthesis import captchas
+from slimheads.support.errors import UserError, some
+from slimheads.support.parallel import chunked, map_on_cores
 
 
 @dataclass(frozen=True)
@@ -21,16 +21,19 @@ class Examples:
 
     task: Task
     source: str
-    part: str
+    split: str
     count: int
     batches: Iterator[Batch]
+    near_copy_count: int = 0  # How many repeat a training example.
+    sets_near_copies_apart: bool = False  # Not if that would leave nothing to score.
+    shown_groups: tuple[int, ...] = ()
 
 
-def from_records(model: Task, data: DataSet, part: str) -> Examples:
-    if not sum(map(sum, data.class_counts[part])):
-        other = "validation" if part == "test" else "test"
-        advice = f"Try --split {other}." if data.count(other) else "Pack more examples."
-        raise UserError(f"The {part} part of {data.path} is empty. {advice}")
+def from_records(model: Task, data: DataSet, split: str) -> Examples:
+    if not data.labelled_count(split):
+        other = "validation" if split == "test" else "test"
+        advice = f"Try `split` {other}." if data.count(other) else "Pack more examples."
+        raise UserError(f"The {split} split of {data.path} is empty. {advice}")
     places = _matching_heads(model, data)
     heads, lookups = [], []
     for head, place in zip(model.heads, places, strict=True):
@@ -41,15 +44,22 @@ def from_records(model: Task, data: DataSet, part: str) -> Examples:
 
     def translate(batch: Batch) -> Batch:
         labels = np.stack([lookup[batch.labels[:, place]] for lookup, place in zip(lookups, places, strict=True)], 1)
-        inputs, spec = batch.inputs, model.input
-        if spec != data.task.input and isinstance(spec, ImageSpec):
-            inputs = np.stack([images.fit(image, spec) for image in inputs])
-        elif spec != data.task.input and not isinstance(spec, ImageSpec):
-            inputs = np.stack([tokens.encode(text, spec) for text in batch.texts or ()])
-        return replace(batch, inputs=inputs, labels=labels)
+        return replace(batch, labels=labels)
 
-    task = replace(model, heads=tuple(heads))
-    return Examples(task, str(data.path), part, data.count(part), map(translate, data.batches(part)))
+    near_copies, others = 0, 0
+    for batch in data.listings(split) if split != "train" else ():
+        is_copy = np.array([bool(twin) for twin in batch.near_copy_of])[(batch.labels != MISSING).any(axis=1)]
+        near_copies, others = near_copies + int(is_copy.sum()), others + int((~is_copy).sum())
+    return Examples(
+        task=replace(model, heads=tuple(heads)),
+        source=str(data.path),
+        split=split,
+        count=data.count(split),
+        batches=map(translate, data.converted_to(model.input).batches(split)),
+        near_copy_count=near_copies,
+        sets_near_copies_apart=others > 0,
+        shown_groups=data.grouping.shown,
+    )
 
 
 def is_captcha_model(task: Task) -> bool:
@@ -58,23 +68,29 @@ def is_captcha_model(task: Task) -> bool:
     return is_default or task.origin.get("style") == "captcha"
 
 
-def fresh_captchas(model: Task, count: int, seed: int) -> Examples:
-    captchas.check_glyphs(model.origin.get("fonts", ()), model.origin["alphabet"])
-    batches = map_on_cores(partial(_draw, model, seed), chunked(range(count), 500))
+def fresh_captchas(model: Task, fonts: tuple[str, ...], count: int, seed: int) -> Examples:
+    captchas.check_glyphs(fonts, model.origin["alphabet"])
+    batches = map_on_cores(partial(_draw, model, fonts, seed), chunked(range(count), 500))
     return Examples(model, "fresh captchas", "fresh", count, batches)
 
 
-def _draw(task: Task, seed: int, numbers: list[int]) -> Batch:
-    assert isinstance(task.input, ImageSpec)
-    alphabet, fonts = task.origin["alphabet"], tuple(task.origin.get("fonts", ()))
+def _draw(task: Task, fonts: tuple[str, ...], seed: int, numbers: list[int]) -> Batch:
+    alphabet = task.origin["alphabet"]
     drawn = list(captchas.draw(numbers, f"fresh {seed}", alphabet, fonts))  # No seed of a training set reads so.
-    inputs = np.stack([images.prepare(np.asarray(image), task.input) for image, _ in drawn])
+    inputs = np.stack([task.input.prepare(np.asarray(image)) for image, _ in drawn])
     characters = [alphabet[label] for _, label in drawn]
     labels = [
         [head.classes.index(one) if one in head.classes else MISSING for head in task.heads] for one in characters
     ]
     names = [f"captcha {number}" for number in numbers]
-    return Batch(inputs, np.array(labels, np.int32), names, np.full(len(numbers), MISSING))
+    return Batch(
+        inputs,
+        np.array(labels, np.int32),
+        names,
+        np.full(len(numbers), MISSING),
+        np.array(numbers),
+        [""] * len(numbers),
+    )
 
 
 def _matching_heads(model: Task, data: DataSet) -> list[int]:
@@ -86,8 +102,8 @@ def _matching_heads(model: Task, data: DataSet) -> list[int]:
     def heads_of(task: Task) -> str:
         return f"{'exclusive' if task.exclusive else 'independent'} heads {some(list(task.sizes), 10)}"
 
-    if type(model.input) is not type(data.task.input):
-        raise refuse("texts, and the model takes images" if isinstance(model.input, ImageSpec) else "images, not texts")
+    if model.input.kind != data.task.input.kind:
+        raise refuse(f"{data.task.input.kind}s, and the model takes {model.input.kind}s")
     theirs = [key(head.name) for head in data.task.heads]
     if len(theirs) == len(model.heads) == 1:
         places = [0]  # A single head is named after whatever column or source it came from.

@@ -1,15 +1,14 @@
 """One question's metrics, gathered batch by batch in memory that does not grow with the examples."""
 
-import math
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from slimheads.core.statistics import examples_needed, is_proven_below
+
 BINS = 10_000  # Thresholds are found to four decimals.
-_RISK = 0.05  # Intervals and promises hold with 95% confidence.
-_Z = 1.959964
 
 
 @dataclass(frozen=True)
@@ -91,29 +90,22 @@ class Metrics:
         """At every threshold that changes anything, lowest first."""
         return [self.cut(int(place) / BINS) for place in np.flatnonzero(self._seen)]
 
-    def threshold_for(self, max_error: float) -> Cut | None:
-        """The lowest threshold whose error is under `max_error` by an exact binomial test, not just by luck."""
-        for cut in self.cuts():
-            if cut.wrong <= max_error * cut.accepted and _chance_of_so_few(cut.wrong, cut.accepted, max_error) <= _RISK:
-                return cut
-        return None
+    def threshold_for(self, max_error: float, evidence: float | None = None) -> Cut | None:
+        """The lowest threshold whose error is proven to be under `max_error`.
 
-
-def examples_needed(max_error: float) -> int:
-    """How many answers without one mistake it takes to promise `max_error`."""
-    return math.ceil(math.log(_RISK) / math.log1p(-max_error))
-
-
-def interval(accuracy: float, count: int) -> tuple[float, float]:
-    """Wilson's 95% interval, which stays honest at 0% and 100%."""
-    centre = accuracy + _Z**2 / (2 * count)
-    reach = _Z * math.sqrt(accuracy * (1 - accuracy) / count + _Z**2 / (4 * count**2))
-    scale = 1 + _Z**2 / count
-    return max(0.0, (centre - reach) / scale), min(1.0, (centre + reach) / scale)
-
-
-def _chance_of_so_few(wrong: int, count: int, rate: float) -> float:
-    """The binomial distribution function."""
-    steps = np.arange(wrong)
-    ratios = np.log((count - steps) / (steps + 1) * rate / (1 - rate))
-    return float(np.exp(count * math.log1p(-rate) + np.concatenate([[0], np.cumsum(ratios)])).sum())
+        Thresholds are tested from the top down, and the first failure ends the search. Taking any that passed would
+        give luck one try for each. `evidence` is how many independent examples these are worth.
+        """
+        if not self.count:
+            return None
+        worth = (evidence or self.count) / self.count
+        # The start depends on the confidences alone. It leaves room for a few confident mistakes where it can.
+        needed = examples_needed(max_error)
+        start = max(needed, min(3 * needed, self.count * worth / 2))
+        proven = None
+        for cut in reversed(self.cuts()):
+            if cut.accepted * worth >= start:
+                if not is_proven_below(max_error, cut.wrong * worth, cut.accepted * worth):
+                    break
+                proven = cut
+        return proven

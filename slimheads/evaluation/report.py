@@ -6,15 +6,16 @@ from typing import Any
 
 import jinja2
 
-from slimheads.evaluation.metrics import Metrics, interval
-from slimheads.evaluation.scorer import Case, Scores
-from slimheads.inputs.images import encode_png
-from slimheads.task import Head
+from slimheads.core.inputs.image_files import encode_png
+from slimheads.core.statistics import interval
+from slimheads.core.task import Head
+from slimheads.evaluation.metrics import Metrics
+from slimheads.evaluation.scorer import Case, Results
 
 _MATRIX_CLASSES = 100
 
 
-def render(metrics: dict[str, Any], scores: Scores) -> str:
+def render(metrics: dict[str, Any], results: Results) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("slimheads", "evaluation"),
         autoescape=True,
@@ -27,10 +28,15 @@ def render(metrics: dict[str, Any], scores: Scores) -> str:
     environment.filters["picture"] = lambda pixels: base64.b64encode(encode_png(pixels)).decode()
     questions = [
         _question(head, question, mistakes)
-        for (head, _), question, mistakes in zip(scores.task.questions, scores.questions, scores.mistakes, strict=True)
+        for (head, _), question, mistakes in zip(
+            results.task.questions, results.questions, results.mistakes, strict=True
+        )
         if question.count
     ]
-    return environment.get_template("report.html").render(m=metrics, task=scores.task, questions=questions)
+    groups = [members for members in results.shown_groups.values() if len(members) > 1]
+    return environment.get_template("report.html").render(
+        m=metrics, task=results.task, questions=questions, groups=groups, near_copies=results.near_copies
+    )
 
 
 def _question(head: Head, metrics: Metrics, mistakes: list[Case]) -> dict[str, Any]:

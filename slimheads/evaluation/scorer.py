@@ -1,25 +1,28 @@
 """Running a model over examples and keeping what the report needs."""
 
-import csv
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import IO, Any
 
 import numpy as np
 
-from slimheads import scoring
+from slimheads.core import scoring
+from slimheads.core.statistics import effective_count, interval
+from slimheads.core.task import MISSING, Task
+from slimheads.core.watcher import SILENT, Watcher
+from slimheads.data.records import SKETCH_SIZE
+from slimheads.data.shards import Batch
 from slimheads.evaluation.examples import Examples
-from slimheads.evaluation.metrics import Metrics, interval
-from slimheads.predictor import Predictor
-from slimheads.records import SKETCH_SIZE, Batch
-from slimheads.spreadsheet import as_text
-from slimheads.task import MISSING, ImageSpec, Task
-from slimheads.watcher import SILENT, Watcher
+from slimheads.evaluation.metrics import Metrics
+from slimheads.inference.predictor import Predictor
+from slimheads.support.spreadsheet import csv_line
 
-MISTAKES, SHOWN = 36, 10
+_MISTAKES, _FIRST, _NEAR_COPIES, _OF_A_GROUP = 36, 10, 12, 8
 
 
 @dataclass(frozen=True)
 class Case:
+    """One example and the answer to one question about it."""
+
     name: str
     content: np.ndarray | str
     truth: str
@@ -28,46 +31,140 @@ class Case:
     probabilities: np.ndarray
 
 
-@dataclass
-class Scores:
+@dataclass(frozen=True)
+class _Answered:
+    """A batch with the model's answers. `truths`, `answers` and `confidences` are `[N, questions]`."""
+
     task: Task
-    questions: list[Metrics]
-    mistakes: list[list[Case]]  # For each question, the most confident.
-    tally: scoring.Tally
-    right_with_head_given: np.ndarray
-    first: list[Case] = field(default_factory=list)
-    count: int = 0
-    routed_right: int = 0
-    none_confidences: Metrics = field(default_factory=Metrics)  # Of the `_none` examples.
-    comparable: int = 0  # Examples that the model's sketch of its training part could have held.
-    trained_on: int = 0  # Those that it does hold.
+    batch: Batch
+    probabilities: np.ndarray
+    truths: np.ndarray
+    answers: np.ndarray
+    confidences: np.ndarray
+
+    def case(self, row: int, question: int) -> Case:
+        classes = self.task.questions[question][0].classes
+        return Case(
+            name=self.batch.names[row],
+            content=self.batch.shown(row),
+            truth=classes[self.truths[row, question]],
+            answer=classes[self.answers[row, question]],
+            confidence=float(self.confidences[row, question]),
+            probabilities=self.probabilities[row].copy(),
+        )
+
+
+class Results:
+    """What a model made of some examples, gathered batch by batch."""
+
+    def __init__(self, examples: Examples) -> None:
+        self.task = task = examples.task
+        self.questions = [Metrics() for _ in task.questions]
+        self.mistakes: list[list[Case]] = [[] for _ in task.questions]  # The most confident.
+        self.first: list[Case] = []
+        self.tally = scoring.Tally.empty(task)
+        self.count = 0
+        self.near_copy_tally = scoring.Tally.empty(task)  # Near-copies of training examples count here alone.
+        self.near_copy_count = 0
+        self.near_copies: list[tuple[str, np.ndarray | str, str]] = []  # A few: name, content and the twin's name.
+        self.shown_groups: dict[int, list[tuple[str, np.ndarray | str]]] = {
+            group: [] for group in examples.shown_groups
+        }
+        self.comparable = 0  # Examples that the model's sketch of its training split could have held.
+        self.trained_on = 0  # Those that it does hold.
+        self._groups: list[np.ndarray] = []
+        self._labelled: list[np.ndarray] = []
+        self._right_with_head_given = np.zeros(len(task.heads), int)
+        self._routed_right = 0
+        self._nones = Metrics()  # Of the `_none` examples.
+
+    def add(self, answered: _Answered, rows: np.ndarray) -> None:
+        """Scores these rows of the batch."""
+        labels, probabilities = answered.batch.labels[rows], answered.probabilities[rows]
+        self.tally += scoring.Tally.of(self.task, probabilities, labels)
+        self.count += int((labels != MISSING).any(axis=1).sum())
+        self._groups.append(answered.batch.groups[rows])
+        self._labelled.append(labels != MISSING)
+        if self.task.exclusive:
+            self._add_routes(probabilities, labels)
+            none = rows[answered.truths[rows, 0] == MISSING]
+            self._nones.add(answered.truths[none, 0], answered.answers[none, 0], answered.confidences[none, 0])
+        for question, metrics in enumerate(self.questions):
+            known = rows[answered.truths[rows, question] != MISSING]
+            truths, answers = answered.truths[known, question], answered.answers[known, question]
+            confidences = answered.confidences[known, question]
+            metrics.add(truths, answers, confidences)
+            wrong = known[truths != answers][np.argsort(-confidences[truths != answers], kind="stable")]
+            cases = self.mistakes[question] + [answered.case(row, question) for row in wrong[:_MISTAKES]]
+            self.mistakes[question] = sorted(cases, key=lambda case: -case.confidence)[:_MISTAKES]
+            if self.task.exclusive:
+                self.first += [answered.case(row, question) for row in known[: _FIRST - len(self.first)]]
+
+    def add_near_copies(self, answered: _Answered, rows: np.ndarray) -> None:
+        batch = answered.batch
+        self.near_copy_tally += scoring.Tally.of(self.task, answered.probabilities[rows], batch.labels[rows])
+        self.near_copy_count += int((batch.labels[rows] != MISSING).any(axis=1).sum())
+        for row in rows[: _NEAR_COPIES - len(self.near_copies)]:
+            self.near_copies.append((batch.names[row], batch.shown(row), batch.near_copy_of[row]))
+
+    def add_group_members(self, batch: Batch) -> None:
+        for row in np.flatnonzero(np.isin(batch.groups, list(self.shown_groups))).tolist():
+            members = self.shown_groups[int(batch.groups[row])]
+            if len(members) < _OF_A_GROUP:
+                members.append((batch.names[row], batch.shown(row)))
+
+    def groups(self, head: int | None = None) -> np.ndarray:
+        """The group of each example that has a label, in that head or in any."""
+        labelled = np.concatenate(self._labelled)
+        return np.concatenate(self._groups)[labelled.any(axis=1) if head is None else labelled[:, head]]
+
+    def evidence(self, question: int) -> float:
+        """The number of independent examples that a question's are worth."""
+        return effective_count(self.groups(None if self.task.exclusive else question))
 
     def to_json(self, min_confidence: float) -> dict[str, Any]:
-        heads: dict[str, dict[str, Any]] = {}
-        for place, head in enumerate(self.task.heads):
-            count, accuracy = int(self.tally.labelled[place]), self.tally.by_head.get(head.name)
-            heads[head.name] = {"count": count, "accuracy": accuracy}
-            if accuracy is None:
-                continue
-            heads[head.name]["interval"] = interval(accuracy, count)
-            if not self.task.exclusive:
-                heads[head.name] |= self._question_json(place, min_confidence)
-            elif len(self.task.heads) > 1:
-                heads[head.name]["accuracy_with_head_given"] = float(self.right_with_head_given[place] / count)
-        result: dict[str, Any] = {"count": self.count, "accuracy": self.tally.accuracy}
+        heads = {head.name: self._head_json(place, min_confidence) for place, head in enumerate(self.task.heads)}
+        result: dict[str, Any] = {
+            "count": self.count,
+            "groups": len(np.unique(self.groups())),
+            "accuracy": self.tally.accuracy,
+        }
+        if self.near_copy_count:
+            result["near_copies"] = {"count": self.near_copy_count, "accuracy": self.near_copy_tally.accuracy}
+            result["accuracy_with_near_copies"] = (self.tally + self.near_copy_tally).accuracy
         if not self.task.exclusive:
             scored = [head for head in heads.values() if head["count"]]
             # The mean of the heads' intervals, which holds however their mistakes coincide.
-            result["interval"] = np.mean([head["interval"] for head in scored], axis=0).tolist()
-            result["majority_rate"] = float(np.mean([head["majority_rate"] for head in scored]))
+            for name in ("interval", "majority_rate"):
+                result[name] = np.mean([head[name] for head in scored], axis=0).tolist()
             return {**result, "heads": heads}
-        result["interval"] = interval(self.tally.accuracy, self.count)
+        result["interval"] = interval(self.tally.accuracy, self.evidence(0))
         if len(self.task.heads) > 1:
-            result["accuracy_with_head_given"] = float(self.right_with_head_given.sum() / self.count)
-            result["router_accuracy"] = self.routed_right / self.count
-        if none := self.none_confidences.count:
-            result["none"] = {"count": none, "declined": none - self.none_confidences.cut(min_confidence).accepted}
+            result["accuracy_with_head_given"] = float(self._right_with_head_given.sum() / self.count)
+            result["router_accuracy"] = self._routed_right / self.count
+        if none := self._nones.count:
+            result["none"] = {"count": none, "declined": none - self._nones.cut(min_confidence).accepted}
         return {**result, "heads": heads, **self._question_json(0, min_confidence)}
+
+    def _add_routes(self, probabilities: np.ndarray, labels: np.ndarray) -> None:
+        by_head = [probabilities[:, span] for span in self.task.columns]
+        routes = np.stack([head.sum(axis=1) for head in by_head], axis=1).argmax(axis=1)
+        self._routed_right += int((labels[np.arange(len(routes)), routes] != MISSING).sum())
+        self._right_with_head_given += (np.stack([head.argmax(axis=1) for head in by_head], axis=1) == labels).sum(
+            axis=0
+        )
+
+    def _head_json(self, place: int, min_confidence: float) -> dict[str, Any]:
+        count, accuracy = int(self.tally.labelled[place]), self.tally.by_head.get(self.task.heads[place].name)
+        result: dict[str, Any] = {"count": count, "accuracy": accuracy}
+        if accuracy is None:
+            return result
+        result["interval"] = interval(accuracy, effective_count(self.groups(place)))
+        if not self.task.exclusive:
+            result |= self._question_json(place, min_confidence)
+        elif len(self.task.heads) > 1:
+            result["accuracy_with_head_given"] = float(self._right_with_head_given[place] / count)
+        return result
 
     def _question_json(self, place: int, min_confidence: float) -> dict[str, Any]:
         metrics, names = self.questions[place], self.task.questions[place][0].classes
@@ -79,73 +176,53 @@ class Scores:
         }
 
 
-def score(predictor: Predictor, examples: Examples, table: IO[str] | None = None, watcher: Watcher = SILENT) -> Scores:
+def score(predictor: Predictor, examples: Examples, table: IO[str] | None = None, watcher: Watcher = SILENT) -> Results:
     """`table` gets the lines of predictions.csv."""
-    task, zeros = examples.task, np.zeros(len(examples.task.heads), int)
-    questions = task.questions
-    scores = Scores(
-        task, [Metrics() for _ in questions], [[] for _ in questions], scoring.Tally(task, zeros, zeros), zeros.copy()
-    )
-    # Classes that the model lacks get a probability below every other, so they are never the answer.
-    known = np.concatenate(
-        [span.start + np.arange(size) for span, size in zip(task.columns, predictor.task.sizes.values(), strict=True)]
-    )
+    task, results = examples.task, Results(examples)
+    sizes = predictor.task.sizes.values()
+    known = np.concatenate([span.start + np.arange(size) for span, size in zip(task.columns, sizes, strict=True)])
     sketch = np.array(predictor.description.training_sketch)
-    writer = csv.writer(table, lineterminator="\n") if table else None
-    if writer:
-        is_text = not isinstance(task.input, ImageSpec)
-        writer.writerow(
-            ["input", *["head"] * (not task.exclusive), "truth", "answer", "confidence", "result", *["text"] * is_text]
-        )
+    sketch_reach = sketch.max() if len(sketch) == SKETCH_SIZE else np.iinfo(np.int64).max
     done = 0
     with watcher.progress("Scoring", examples.count) as advance:
         for batch in examples.batches:
+            # Classes that the model lacks get a probability below every other, so they are never the answer.
             probabilities = np.full((len(batch.labels), len(task.classes)), -1e-9, np.float32)
             probabilities[:, known] = predictor.probabilities(batch.inputs)
-            _add(scores, batch, probabilities, writer)
-            scores.comparable += int(((batch.digests >= 0) & (batch.digests <= _reach(sketch))).sum())
-            scores.trained_on += int(np.isin(batch.digests, sketch).sum())
-            advance(done := done + len(batch.labels))
-    return scores
+            truths = scoring.truths(task, batch.labels)
+            answered = _Answered(task, batch, probabilities, truths, *scoring.answers(task, probabilities))
+            is_apart = np.array([bool(twin) for twin in batch.near_copy_of]) & examples.sets_near_copies_apart
+            results.add(answered, np.flatnonzero(~is_apart))
+            results.add_near_copies(answered, np.flatnonzero(is_apart))
+            results.add_group_members(batch)
+            results.comparable += int(((batch.digests >= 0) & (batch.digests <= sketch_reach)).sum())
+            results.trained_on += int(np.isin(batch.digests, sketch).sum())
+            if table:
+                _write_rows(table, answered, with_titles=not done, with_twins=examples.near_copy_count > 0)
+            done += len(batch.labels)
+            advance(done)
+    return results
 
 
-def _reach(sketch: np.ndarray) -> int:
-    return int(sketch.max()) if len(sketch) == SKETCH_SIZE else 2**63 - 1
-
-
-def _add(scores: Scores, batch: Batch, probabilities: np.ndarray, writer: Any) -> None:
-    task = scores.task
-    truths, (answers, confidences) = scoring.truths(task, batch.labels), scoring.answers(task, probabilities)
-    scores.tally += scoring.Tally.of(task, probabilities, batch.labels)
-    scores.count += int((truths != MISSING).any(axis=1).sum())
-    if task.exclusive:
-        routes = np.stack([probabilities[:, span].sum(axis=1) for span in task.columns], axis=1).argmax(axis=1)
-        scores.routed_right += int((batch.labels[np.arange(len(routes)), routes] != MISSING).sum())
-        within = np.stack([probabilities[:, span].argmax(axis=1) for span in task.columns], axis=1)
-        scores.right_with_head_given += (within == batch.labels).sum(axis=0)
-        none = truths[:, 0] == MISSING
-        scores.none_confidences.add(truths[none, 0], answers[none, 0], confidences[none, 0])
-
-    for place, (head, _) in enumerate(task.questions):
-        truth, answer, confidence = truths[:, place], answers[:, place], confidences[:, place]
-        labelled = np.flatnonzero(truth != MISSING).tolist()
-        scores.questions[place].add(truth[labelled], answer[labelled], confidence[labelled])
-
-        def case(row: int, place: int = place, classes: tuple[str, ...] = head.classes) -> Case:
-            content = batch.texts[row] if batch.texts else batch.inputs[row].copy()
-            names = classes[truths[row, place]], classes[answers[row, place]]
-            return Case(batch.names[row], content, *names, float(confidences[row, place]), probabilities[row].copy())
-
-        wrong = [case(row) for row in labelled if truth[row] != answer[row]]
-        scores.mistakes[place] = sorted(scores.mistakes[place] + wrong, key=lambda one: -one.confidence)[:MISTAKES]
-        if task.exclusive:
-            scores.first += [case(row) for row in labelled[: SHOWN - len(scores.first)]]
-        for row in labelled if writer else ():
-            cells = [
-                batch.names[row],
-                *[head.name] * (not task.exclusive),
-                head.classes[truth[row]],
-                head.classes[answer[row]],
-            ]
-            cells += [f"{confidence[row]:.6f}", "right" if truth[row] == answer[row] else "wrong"]
-            writer.writerow(map(as_text, cells + (batch.texts or [])[row : row + 1]))
+def _write_rows(table: IO[str], answered: _Answered, with_titles: bool, with_twins: bool) -> None:
+    task, batch = answered.task, answered.batch
+    optional = {"head": not task.exclusive, "text": bool(batch.texts), "near_copy_of": with_twins}
+    every_title = ("input", "head", "truth", "answer", "confidence", "result", "text", "near_copy_of")
+    titles = [title for title in every_title if optional.get(title, True)]
+    if with_titles:
+        table.write(csv_line(titles))
+    for question, (head, _) in enumerate(task.questions):
+        truths, answers = answered.truths[:, question].tolist(), answered.answers[:, question].tolist()
+        for row, confidence in enumerate(answered.confidences[:, question].tolist()):
+            if truths[row] != MISSING:
+                cells = {
+                    "input": batch.names[row],
+                    "head": head.name,
+                    "truth": head.classes[truths[row]],
+                    "answer": head.classes[answers[row]],
+                    "confidence": f"{confidence:.6f}",
+                    "result": "right" if truths[row] == answers[row] else "wrong",
+                    "text": batch.texts[row] if batch.texts else "",
+                    "near_copy_of": batch.near_copy_of[row],
+                }
+                table.write(csv_line(cells[title] for title in titles))

@@ -2,29 +2,32 @@
 
 import statistics
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
-from slimheads import files
-from slimheads.description import FILE_NAME, Description
-from slimheads.errors import UserError
-from slimheads.export import calibration, sample
-from slimheads.export.formats import CHECKPOINT, FORMATS
+from slimheads.core.scoring import Tally
+from slimheads.core.task import Task
+from slimheads.core.watcher import SILENT, Watcher
+from slimheads.data.records import DataSet
+from slimheads.data.samples import take_samples
+from slimheads.export.folder import ALWAYS, ExportFolder
+from slimheads.export.formats import CHECKPOINT, FORMATS, Format
 from slimheads.export.graphs import InferenceGraph
-from slimheads.export.onnx_files import write_int8
-from slimheads.predictor import Predictor
-from slimheads.records import DataSet
-from slimheads.runs import RUN_FILE, Run, find_checkpoint, path_from
-from slimheads.scoring import Tally
-from slimheads.tf import tf_writing
-from slimheads.watcher import SILENT, Watcher
+from slimheads.export.onnx_files import INT8_NAME, write_int8
+from slimheads.export.options import ExportOptions
+from slimheads.export.sample import write_sample
+from slimheads.inference.description import FILE_NAME, RECORDS_POINTER, Description
+from slimheads.inference.predictor import Predictor
+from slimheads.modeling.networks.network import Values
+from slimheads.modeling.runs import Run, Samples, find_checkpoint
+from slimheads.support import files
+from slimheads.support.errors import UserError
+from slimheads.support.tf import tf
 
-TOLERANCE = 1e-3
-INT8_NAME = "model.int8.onnx"
-_OURS = (*(one.file_name for one in FORMATS.values()), INT8_NAME, sample.PICTURE, sample.TEXT)
+TOLERANCE = 1e-3  # In any probability.
+_CHECKED_EXAMPLES = 32
 
 
 @dataclass(frozen=True)
@@ -37,105 +40,158 @@ class CheckedFile:
 
 @dataclass(frozen=True)
 class Export:
+    folder: Path
     description: Description
     files: list[CheckedFile]
-    accuracies: dict[str, float]  # On the validation part, by file, if an int8 model was made.
+    accuracies: dict[str, float]  # On validation examples, by file, if an int8 model was made.
 
 
 def export(
     checkpoint: Path,
     folder: Path,
-    formats: Sequence[str] = tuple(FORMATS),
-    quantize: bool = False,
+    options: ExportOptions | None = None,
     records: Path | None = None,
     watcher: Watcher = SILENT,
 ) -> Export:
-    if unknown := set(formats) - set(FORMATS):
-        raise UserError(f"There is no format '{min(unknown)}'. Choose from: {', '.join(FORMATS)}.")
+    """Writes the model in each format, and keeps those that give the checkpoint's answers.
+
+    Args:
+        checkpoint: A prefix such as `training/model.ckpt-5265`, or a run folder for its best checkpoint.
+        folder: Gets the files. Formats that an earlier export left there are brought up to date too.
+        options: Which formats to write.
+        records: To calibrate on, in place of the examples that the run keeps.
+        watcher: Hears of progress, and of any format that is left out.
+    """
+    options = options or ExportOptions()
     run, step = find_checkpoint(checkpoint)
-    _check_folder(folder)
-    values, data = run.values(step), _open_records(run, records, watcher)
-    description = Description(
-        run.task, run.architecture.network, run.prefix(step).name, {}, path_from(folder, data.path), run.fingerprint,
-        run.training_sketch,
-    )  # fmt: skip
-    if run.architecture.router and data.count("validation"):
-        inputs, labels = data.head("validation", 5000)
-        raw = InferenceGraph.build(run, values, description, folded=False)
-        temperatures = calibration.temperatures(run, raw.run(raw.logits, inputs), labels)
-        description = replace(description, temperatures=temperatures)
-    reference = InferenceGraph.build(run, values, description, folded=False)
-    examples = next(data.batches("train", 32))
-    expected = reference.run(reference.outputs, examples.inputs)
+    target = ExportFolder(folder)
+    quantize = options.quantize or INT8_NAME in target.own
+    asked = {*(options.formats or FORMATS), *["onnx"] * quantize}
+    chosen = [one for name, one in FORMATS.items() if name in asked or target.own.intersection(one.files)]
+    target.check_room([*ALWAYS, *(name for one in chosen for name in one.files), *[INT8_NAME] * quantize])
 
-    chosen = [one for name, one in FORMATS.items() if name in formats or (quantize and name == "onnx")] + [CHECKPOINT]
-    layouts = {one.planar for one in chosen}
-    graphs = {planar: InferenceGraph.build(run, values, description, folded=True, planar=planar) for planar in layouts}
-    checked, accuracies = [], {}
-    with files.staging(folder, "export") as stage, watcher.progress("Exporting", len(chosen)) as advance:
-        for one in chosen:
-            with tf_writing(folder / one.file_name):
-                one.write(graphs[one.planar], stage / one.file_name)
-            checked.append(_check(stage / one.file_name, examples.inputs, expected))
-            if not checked[-1].difference <= TOLERANCE:
-                raise UserError(
-                    f"{one.file_name} differs from {run.prefix(step)} by {checked[-1].difference:.2g}, over the limit "
-                    f"of {TOLERANCE}, so nothing was exported. Try another checkpoint, or other --formats."
-                )
-            advance(len(checked))
-        if quantize:
+    values, samples = run.values(step), _samples(run, records, watcher)
+    reference = _calibrated(run, step, values, samples)
+    checker = _Checker(run, reference, samples.training_inputs[:_CHECKED_EXAMPLES])
+    graphs = {
+        planar: InferenceGraph.build(run, values, reference.description, folded=True, planar=planar)
+        for planar in {False, *(one.planar for one in chosen)}
+    }
+    checked, failures, accuracies = [], {}, {}
+    with files.staging(folder, "export") as stage, watcher.progress("Exporting", len(chosen) + 1) as advance:
+        for done, one in enumerate([*chosen, CHECKPOINT], 1):
+            try:
+                checked.append(checker.write(one, graphs[one.planar], stage))
+            except _FormatError as error:
+                failures[one] = f"{one.file_name} {error}"
+            advance(done)
+        if all(one in failures for one in chosen):
+            raise UserError(f"{failures[chosen[0]]}, so nothing was exported. Try another checkpoint or `formats`.")
+        if quantize and FORMATS["onnx"] not in failures:
             source = stage / FORMATS["onnx"].file_name
-            write_int8(source, stage / INT8_NAME, description.input_name, data.head("train", 256)[0])
-            checked.append(_check(stage / INT8_NAME, examples.inputs, expected))
-            if data.count("validation"):
-                accuracies = {path.name: _validation_accuracy(path, data) for path in (source, stage / INT8_NAME)}
-        sample.write_sample(stage, reference, examples)
-        files.write_whole(stage / FILE_NAME, description.to_json())
-        files.publish(stage, FILE_NAME, _OURS if (folder / FILE_NAME).exists() else ())
-    return Export(description, checked, accuracies)
+            write_int8(source, stage / INT8_NAME, run.task.input.tensor, samples.training_inputs)
+            checked.append(checker.check(stage, INT8_NAME, [INT8_NAME]))
+            if len(samples.validation_inputs):
+                accuracies = {path.name: _accuracy(path, samples) for path in (source, stage / INT8_NAME)}
+        write_sample(stage, reference)
+        files.write_whole(stage / RECORDS_POINTER, files.path_from(folder, records or run.records))
+        files.write_whole(stage / FILE_NAME, reference.description.to_json())
+        failed = [name for one in failures for name in one.files]
+        target.publish(stage, failed + [INT8_NAME] * (FORMATS["onnx"] in failures))
+    for failure in failures.values():
+        watcher.note(f"Warning: {failure}, so it is left out. The other files are sound.")
+    return Export(folder, reference.description, checked, accuracies)
 
 
-def _check_folder(folder: Path) -> None:
-    advice = "Give the export a folder of its own with --output_directory."
-    if (folder / RUN_FILE).exists():
-        raise UserError(f"{folder} is a run folder. {advice}")
-    if (folder / FILE_NAME).exists():
-        Description.parse((folder / FILE_NAME).read_bytes(), folder / FILE_NAME)
-    elif foreign := [name for name in (*_OURS, CHECKPOINT.file_name) if (folder / name).exists()]:
-        raise UserError(f"{folder / foreign[0]} has no {FILE_NAME} beside it, so it may not be an export. {advice}")
-
-
-def _open_records(run: Run, given: Path | None, watcher: Watcher) -> DataSet:
-    if given is None and not run.records.exists():
-        raise UserError(f"{run.records}, which {run.folder} was trained on, is gone. Say where with --record_path.")
-    data = DataSet.open(given or run.records)
-    if (data.task.input, data.task.heads) != (run.task.input, run.task.heads):
-        raise UserError(f"{data.path} has other classes or another input than {run.folder}. Set --record_path.")
+def _samples(run: Run, records: Path | None, watcher: Watcher) -> Samples:
+    if records is None and (kept := run.samples()):
+        return kept
+    if records is None and not run.records.exists():
+        raise UserError(f"{run.records}, which {run.folder} was trained on, is gone. Say where with `record_path`.")
+    data = DataSet.open(records or run.records)
+    if (data.task.input.kind, data.task.heads) != (run.task.input.kind, run.task.heads):
+        raise UserError(
+            f"{data.path} has other classes or inputs than {run.folder}. Pack that run's examples to another path, "
+            "and give it as `record_path`."
+        )
     if data.fingerprint != run.fingerprint:
-        watcher.note(f"{data.path} was packed again after training. Calibrating on its present validation part.")
-    return data
+        watcher.note(f"{data.path} was packed again after training. Calibrating on its present validation split.")
+    return take_samples(data.converted_to(run.task.input))
 
 
-def _check(path: Path, inputs: np.ndarray, expected: dict[str, np.ndarray]) -> CheckedFile:
-    predictor = Predictor(path)
-    outputs = predictor.outputs(inputs)
-    differences = [np.abs(outputs[name] - value).max() for name, value in expected.items() if name != "classes"]
-    if "classes" in expected:  # By its probability, since a tie may go either way.
-        chosen = expected["probabilities"][np.arange(len(inputs)), outputs["classes"]]
-        differences.append((expected["probabilities"].max(axis=1) - chosen).max())
-    timings: list[float] = []
-    while len(timings) < 5 or (len(timings) < 200 and sum(timings) < 0.2):
-        started = time.perf_counter()
-        predictor.outputs(inputs[:1])
-        timings.append(time.perf_counter() - started)
-    parts = path.rglob("*") if path.is_dir() else path.parent.glob("model.ckpt.*") if path.suffix == ".meta" else [path]
-    size = sum(part.stat().st_size for part in parts if part.is_file())
-    return CheckedFile(path.name, size, statistics.median(timings), float(np.max(differences)))
-
-
-def _validation_accuracy(path: Path, data: DataSet) -> float:
-    predictor = Predictor(path)
-    first, *rest = (
-        Tally.of(data.task, predictor.probabilities(batch.inputs), batch.labels) for batch in data.batches("validation")
+def _calibrated(run: Run, step: int, values: Values, samples: Samples) -> InferenceGraph:
+    """The checkpoint's own graph, with the temperatures that suit the validation examples."""
+    description = Description(
+        task=_without_paths(run.task),
+        network=run.architecture.network,
+        checkpoint=run.prefix(step).name,
+        fingerprint=run.fingerprint,
+        training_sketch=run.training_sketch,
+        temperatures={},
+        outputs=(),
     )
-    return sum(rest, first).accuracy
+    raw = InferenceGraph.build(run, values, description, folded=False)
+    if not (raw.uncalibrated and len(samples.validation_inputs)):
+        return raw
+    temperatures = run.objective.calibrate(
+        raw.run(raw.uncalibrated, samples.validation_inputs), samples.validation_labels
+    )
+    return InferenceGraph.build(run, values, replace(description, temperatures=temperatures), folded=False)
+
+
+def _without_paths(task: Task) -> Task:
+    """A font's path would tell whoever gets the model about the user's machine."""
+    if not task.origin.get("fonts"):
+        return task
+    return replace(task, origin={**task.origin, "fonts": [PureWindowsPath(font).name for font in task.origin["fonts"]]})
+
+
+class _FormatError(Exception):
+    """The message completes a sentence that starts with the file's name."""
+
+
+class _Checker:
+    """Runs exported files in their own runtimes, and compares them with the checkpoint."""
+
+    def __init__(self, run: Run, reference: InferenceGraph, inputs: np.ndarray) -> None:
+        self._objective, self._inputs = run.objective, inputs
+        self._expected = reference.run(reference.outputs, inputs)
+
+    def write(self, one: Format, graph: InferenceGraph, stage: Path) -> CheckedFile:
+        """Raises _FormatError, and leaves no file, if the format cannot hold this model."""
+        try:
+            try:
+                one.write(graph, stage / one.file_name)
+            except (OSError, UserError, MemoryError, ImportError, tf.errors.ResourceExhaustedError):
+                raise  # These would stop every format.
+            except Exception as error:  # Each converter has errors of its own.
+                raise _FormatError(f"could not be made ({' '.join(str(error).split())[:200]})") from error
+            checked = self.check(stage, one.file_name, list(one.files))
+            if not checked.difference <= TOLERANCE:
+                raise _FormatError(f"differs from the checkpoint by {checked.difference:.2g}, over {TOLERANCE}")
+            return checked
+        except _FormatError:
+            for name in one.files:
+                (stage / name).unlink(missing_ok=True)
+            raise
+
+    def check(self, stage: Path, name: str, parts: list[str]) -> CheckedFile:
+        try:
+            predictor = Predictor(stage / name)
+            difference = self._objective.disagreement(self._expected, predictor.outputs(self._inputs))
+        except (UserError, RuntimeError) as error:
+            raise _FormatError(f"does not run ({error.__cause__ or error})") from error
+        timings: list[float] = []
+        while len(timings) < 3 or (len(timings) < 200 and sum(timings) < 0.1):
+            started = time.perf_counter()
+            predictor.outputs(self._inputs[:1])
+            timings.append(time.perf_counter() - started)
+        size = sum((stage / part).stat().st_size for part in parts)
+        return CheckedFile(name, size, statistics.median(timings), difference)
+
+
+def _accuracy(path: Path, samples: Samples) -> float:
+    predictor = Predictor(path)
+    return Tally.of(
+        predictor.task, predictor.probabilities(samples.validation_inputs), samples.validation_labels
+    ).accuracy

@@ -1,22 +1,29 @@
-"""The files that an export can hold. A new format is one writer and one entry."""
+"""The files that an export can hold. A new format is one writer, an entry here, and its name in the options."""
 
-import tempfile
 import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from slimheads.description import FILE_NAME
+from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
+
 from slimheads.export.graphs import InferenceGraph
 from slimheads.export.onnx_files import write_onnx
-from slimheads.tf import muted, tf, tf2
+from slimheads.inference.description import FILE_NAME
+from slimheads.support import checkpoints
+from slimheads.support.tf import muted, tf, tf2
 
 
 @dataclass(frozen=True)
 class Format:
-    file_name: str
+    file_name: str  # What users open.
     write: Callable[[InferenceGraph, Path], None]
-    planar: bool = False
+    planar: bool = False  # Whether it takes images with the channels first.
+    parts: tuple[str, ...] = ()  # The files that are written, if not just `file_name`.
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return self.parts or (self.file_name,)
 
 
 def _write_pb(graph: InferenceGraph, path: Path) -> None:
@@ -26,34 +33,45 @@ def _write_pb(graph: InferenceGraph, path: Path) -> None:
 def _write_checkpoint(graph: InferenceGraph, path: Path) -> None:
     with graph.session.graph.as_default():
         saver = tf.train.Saver(name="checkpoint/save")
-        saver.save(graph.session, str(path.with_suffix("")), write_state=False, strip_default_attrs=True)
+        checkpoints.save(graph.session, saver, path.with_suffix(""))
+        path.write_bytes(saver.export_meta_graph(strip_default_attrs=True).SerializeToString())
+
+
+def _saved_model(graph: InferenceGraph) -> bytes:
+    """Built on the frozen graph, which needs no variables folder and no saver."""
+    model = SavedModel(saved_model_schema_version=1)
+    meta_graph = model.meta_graphs.add()
+    meta_graph.graph_def.CopyFrom(graph.frozen)
+    meta_graph.meta_info_def.tags.append("serve")
+    meta_graph.meta_info_def.stripped_default_attrs = True
+    with graph.session.graph.as_default():
+        signature = tf.saved_model.predict_signature_def({graph.description.input_name: graph.input}, graph.outputs)
+    meta_graph.signature_def["serving_default"].CopyFrom(signature)
+    return model.SerializeToString(deterministic=True)
 
 
 def _write_saved_model(graph: InferenceGraph, path: Path) -> None:
-    # Built on the frozen graph, which needs no variables folder and no saver.
-    with tf.Graph().as_default(), tf.Session() as session:
-        tf.import_graph_def(graph.frozen, name="")
-        signature = tf.saved_model.predict_signature_def({graph.description.input_name: graph.input}, graph.outputs)
-        builder = tf.saved_model.Builder(str(path))
-        builder.add_meta_graph_and_variables(
-            session, ["serve"], {"serving_default": signature}, strip_default_attrs=True
-        )
-        builder.save()
+    path.mkdir()
+    (path / "saved_model.pb").write_bytes(_saved_model(graph))
 
 
 def _write_tflite(graph: InferenceGraph, path: Path) -> None:
     # Only a SavedModel gives the converter a signature, by which callers find the outputs.
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch, muted():
-        _write_saved_model(graph, Path(scratch, "model"))
-        path.write_bytes(tf2.lite.TFLiteConverter.from_saved_model(f"{scratch}/model").convert())
+    with checkpoints.memory_folder() as folder, muted():
+        checkpoints.put(f"{folder}/saved_model.pb", _saved_model(graph))
+        path.write_bytes(tf2.lite.TFLiteConverter.from_saved_model(folder).convert())
     with zipfile.ZipFile(path, "a") as attached:  # TFLite's own way of attaching files.
         attached.writestr(zipfile.ZipInfo(FILE_NAME), graph.description.to_json())
 
 
-CHECKPOINT = Format("model.ckpt.meta", _write_checkpoint)
+CHECKPOINT = Format(
+    "model.ckpt.meta",
+    _write_checkpoint,
+    parts=("model.ckpt.meta", "model.ckpt.index", "model.ckpt.data-00000-of-00001"),
+)
 FORMATS = {
     "pb": Format("frozen_inference_graph.pb", _write_pb),
-    "saved_model": Format("saved_model", _write_saved_model),
+    "saved_model": Format("saved_model", _write_saved_model, parts=("saved_model/saved_model.pb",)),
     "onnx": Format("model.onnx", write_onnx, planar=True),
     "tflite": Format("model.tflite", _write_tflite),
 }

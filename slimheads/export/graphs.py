@@ -1,61 +1,58 @@
 """Inference graphs: the checkpoint's own, as the reference, and the folded one that is exported."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from slimheads.description import NODE_NAME, Description
-from slimheads.model import Model
-from slimheads.networks.layers import fold
-from slimheads.runs import Run, assign, variables_by_name
-from slimheads.task import ImageSpec
-from slimheads.tf import Tensor, tf
+from slimheads.inference.description import NODE_NAME, Description
+from slimheads.modeling.networks.layers import fold
+from slimheads.modeling.networks.network import Values
+from slimheads.modeling.objectives import objective_for
+from slimheads.modeling.objectives.objective import Tensors
+from slimheads.modeling.runs import Run
+from slimheads.modeling.trunk import Trunk
+from slimheads.modeling.variables import assign, variables_by_name
+from slimheads.support.tf import Tensor, tf
 
 
 @dataclass(frozen=True)
 class InferenceGraph:
     session: Any
     input: Tensor
-    outputs: dict[str, Tensor]  # By exported name.
-    logits: dict[str, Tensor]  # Uncalibrated, by head and ROUTER.
+    outputs: Tensors  # By exported name.
+    uncalibrated: Tensors
     description: Description
 
     @staticmethod
     def build(
-        run: Run, values: dict[str, np.ndarray], description: Description, *, folded: bool, planar: bool = False
+        run: Run, values: Values, description: Description, *, folded: bool, planar: bool = False
     ) -> "InferenceGraph":
         """`planar` takes images as float32 `[N, channels, height, width]`, as ONNX callers expect."""
-        model = Model.for_task(False, run.task, run.architecture, folded=folded, temperatures=description.temperatures)
-        spec, name = run.task.input, description.input_name
+        objective = objective_for(run.task, run.architecture, description.temperatures)
+        trunk = Trunk(run.architecture, is_training=False, folded=folded)
+        spec = run.task.input
         with tf.Graph().as_default():
-            if not isinstance(spec, ImageSpec):
-                inputs = placeholder = tf.placeholder(tf.int32, [None, spec.length], name)
-            elif planar:
-                placeholder = tf.placeholder(tf.float32, [None, spec.channels, spec.height, spec.width], name)
+            if planar and len(spec.shape) == 3:
+                height, width, channels = spec.shape
+                placeholder = tf.placeholder(tf.float32, [None, channels, height, width], spec.tensor)
                 inputs = tf.transpose(placeholder, [0, 2, 3, 1], name="preprocess/channels_last")
             else:
-                inputs = placeholder = tf.placeholder(tf.uint8, [None, *spec.shape], name)
-            prediction = model.predict(model.preprocess(inputs))
-            heads = model.postprocess(prediction)
-            results = {tensor: heads[head] for head, tensor in description.head_tensors.items()}
-            with tf.name_scope("answer"):
-                if run.task.exclusive:
-                    results["probabilities"] = model.probabilities(heads)
-                    # By way of [N, 1], because OpenCV 4.14 leaves a one-dimensional ArgMax unwritten.
-                    rows = tf.reshape(results["probabilities"], [-1, 1, len(run.task.classes)])
-                    results["classes"] = tf.reshape(tf.argmax(rows, axis=2, output_type=tf.int32), [-1])
-                logits = model.logits(prediction)
+                inputs = placeholder = tf.placeholder(spec.dtype, [None, *spec.shape], spec.tensor)
+            prediction = objective.predict(trunk.frozen_features(trunk.preprocess(inputs)), False, folded)
             # The trailing slash asks for exactly this name, even where a scope has the same one.
-            outputs = {name: tf.identity(tensor, f"{name}/") for name, tensor in results.items()}
+            outputs = {name: tf.identity(tensor, f"{name}/") for name, tensor in objective.outputs(prediction).items()}
+            with tf.name_scope("calibration"):
+                uncalibrated = objective.uncalibrated(prediction)
+            description = replace(description, outputs=tuple(outputs))
             tf.constant(description.to_json().encode(), name=NODE_NAME)
             session = tf.Session()
             assign(session, variables_by_name(), fold(values) if folded else values)
-        return InferenceGraph(session, placeholder, outputs, logits, description)
+        return InferenceGraph(session, placeholder, outputs, uncalibrated, description)
 
-    def run(self, tensors: dict[str, Tensor], inputs: np.ndarray) -> dict[str, np.ndarray]:
-        results = [self.session.run(tensors, {self.input: inputs[at : at + 64]}) for at in range(0, len(inputs), 64)]
+    def run(self, tensors: Tensors, inputs: np.ndarray) -> Values:
+        results = [self.session.run(tensors, {self.input: inputs[at : at + 32]}) for at in range(0, len(inputs), 32)]
         return {name: np.concatenate([result[name] for result in results]) for name in tensors}
 
     @cached_property

@@ -4,11 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from slimheads.description import NODE_NAME
 from slimheads.export.graphs import InferenceGraph
-from slimheads.runtimes import onnx_input
-from slimheads.tf import muted
+from slimheads.inference.description import NODE_NAME
+from slimheads.inference.runtimes import import_onnxruntime, onnx_input
+from slimheads.support.tf import muted
 
+INT8_NAME = "model.int8.onnx"
 _OPSET = 13
 
 
@@ -37,6 +38,7 @@ def write_onnx(graph: InferenceGraph, path: Path) -> None:
 
 def write_int8(source: Path, path: Path, input_name: str, examples: np.ndarray) -> None:
     """Quantises the trunk, with ranges taken from `examples`. What lies before and after it stays float."""
+    import_onnxruntime()
     import onnx
     from onnxruntime import quantization
 

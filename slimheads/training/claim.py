@@ -2,42 +2,38 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 
-from slimheads import files
-from slimheads.errors import UserError
-from slimheads.runs import RUN_FILE, Progress, Run
+from slimheads.modeling.runs import CHECKPOINT_LIST, PROGRESS_FILE, RUN_FILE, SAMPLES_FILE, Progress, Run
+from slimheads.support import files, ledger
+from slimheads.support.errors import UserError
+from slimheads.training.plan import OTHER_FOLDER
+from slimheads.training.summaries import PROJECTOR_FILE, TOKENS_FILE
 
 
 @contextmanager
 def claim(run: Run) -> Iterator[Progress]:
     """Holds the folder against other trainings, and yields how far the run has come."""
     _check(run)
-    busy = f"Another training is using {run.folder}. Stop it, or choose another --logdir."
-    with files.locked(run.folder / ".lock", busy):
+    busy = f"Another training is using {run.folder}. Stop it, or choose another `logdir`."
+    with files.locked(run.folder / ".slimheads.lock", busy):
         yield _check(run)
 
 
 def _check(run: Run) -> Progress:
-    advice = "Choose another --logdir (for run_pipeline, --work_dir), or delete this one."
-    if not (run.folder / RUN_FILE).exists():
-        if any(run.folder.glob("model.ckpt*")) or (run.folder / "checkpoint").exists():
-            raise UserError(f"{run.folder} holds checkpoints that are not a slimheads run. {advice}")
+    folder = run.folder
+    if not (folder / RUN_FILE).exists():
+        if any(folder.glob("model.ckpt*")) or (folder / CHECKPOINT_LIST).exists():
+            raise UserError(f"{folder} holds checkpoints that are not a slimheads run. {OTHER_FOLDER}")
+        text_files = (TOKENS_FILE, PROJECTOR_FILE) if run.architecture.text.vocabulary_size else ()
+        ledger.refuse_others(folder, (PROGRESS_FILE, SAMPLES_FILE, *text_files), (), "logdir")
         return Progress()
-    earlier = Run.open(run.folder)
+    earlier = Run.open(folder)
+    if (steps := earlier.steps_on_disk()) and not (folder / PROGRESS_FILE).exists():
+        raise UserError(
+            f"{folder} has checkpoints but no {PROGRESS_FILE}, so it cannot be resumed. Copy that file too; or train "
+            f"in another `logdir`, with `init_from` {earlier.prefix(steps[-1])}."
+        )
     progress = earlier.progress()
-    if not progress.steps and not any(run.folder.glob("model.ckpt*.index")):
-        return progress
-    if earlier.fingerprint != run.fingerprint:
-        raise UserError(f"{run.folder} was trained on other records than those in {run.records}. {advice}")
-    old, new = (
-        {**asdict(one.architecture), **asdict(one.architecture.text), "optimizer": one.recipe.optimizer, "text": None}
-        for one in (earlier, run)
-    )
-    if progress.budget(run.recipe) <= progress.step:
-        # No step is left to take, so other settings would be ignored in silence.
-        old, new = {**old, **asdict(earlier.recipe)}, {**new, **asdict(run.recipe)}
-    for name, value in new.items():
-        if old[name] != value:
-            raise UserError(f"{run.folder} holds a run with {name} {old[name]}, not {value}. {advice}")
+    if progress.steps and (earlier.fingerprint, earlier.architecture) != (run.fingerprint, run.architecture):
+        raise UserError(f"Another training has just begun in {folder}. {OTHER_FOLDER}")
     return progress

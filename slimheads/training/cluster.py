@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from slimheads.errors import UserError
-from slimheads.parallel import cores
-from slimheads.tf import Tensor, tf
-from slimheads.training.workers import Workers, lost
-from slimheads.watcher import Watcher
+import numpy as np
 
-_NUMBERS = 3  # TensorFlow fixes an exchange's shape at its first use.
+from slimheads.core.watcher import Watcher
+from slimheads.support.errors import UserError
+from slimheads.support.parallel import cores
+from slimheads.support.tf import Tensor, tf
+from slimheads.training import ports
+from slimheads.training.workers import Workers, lost
+
+_NUMBERS, _BYTES = 3, 2**16  # TensorFlow fixes an exchange's shape at its first use.
 _LEAST_SLICE, _LEAST_ON_A_GPU = 32, 16  # Examples, for batch norm to work on.
 _MEETING_SECONDS = 60
 _CUT_OFF = tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError
@@ -31,7 +34,8 @@ class Cluster:
         self.session = tf.Session(server.target if server else "", config=config)
         if workers:
             self._numbers = tf.placeholder(tf.int64, [_NUMBERS])
-            self._chiefs_numbers = self.from_chief([self._numbers])[0]
+            self._bytes = tf.placeholder(tf.int32, [_BYTES])
+            self._chiefs_numbers, self._chiefs_bytes = self.from_chief([self._numbers, self._bytes])
 
     @property
     def is_chief(self) -> bool:
@@ -53,6 +57,17 @@ class Cluster:
             return list(numbers)
         padded = [*numbers, *[0] * (_NUMBERS - len(numbers))]
         return self.run_together(self._chiefs_numbers, {self._numbers: padded}, seconds)[: len(numbers)].tolist()
+
+    def share(self, content: bytes) -> bytes:
+        """The chief's `content`. Every worker must call it at the same point."""
+        if not self._workers:
+            return content
+        [size] = self.agree(len(content))
+        padded = np.zeros((math.ceil(size / _BYTES), _BYTES), np.uint8)
+        if self.is_chief:
+            padded.flat[:size] = np.frombuffer(content, np.uint8)
+        chunks = [self.run_together(self._chiefs_bytes, {self._bytes: chunk}) for chunk in padded]
+        return np.array(chunks, np.uint8).tobytes()[:size]
 
     def run_together(self, fetches: Any, feed: dict[Tensor, Any] | None = None, seconds: float = math.inf) -> Any:
         """`session.run` for what needs the other workers. Raises TimeoutError after `seconds`."""
@@ -92,20 +107,26 @@ def mirrored(devices: list[str], config: Any) -> Cluster:
 
 def _join(workers: Workers, gpus: int, batch_size: int, watcher: Watcher) -> Cluster:
     if batch_size < (replicas := len(workers.addresses) * max(gpus, 1)):
-        raise UserError(f"--batch_size is the total, so {replicas} replicas need that many at least.")
+        raise UserError(f"`batch_size` is the total, so {replicas} replicas need that many at least.")
     experimental, spec = tf.distribute.experimental, tf.train.ClusterSpec(workers.jobs)
     resolver = tf.distribute.cluster_resolver.SimpleClusterResolver(
         spec, task_type=workers.job, task_id=workers.index, num_accelerators={"GPU": gpus}
     )
     strategy = experimental.MultiWorkerMirroredStrategy(experimental.CollectiveCommunication.RING, resolver)
     config = strategy.update_config_proto(tf.ConfigProto(allow_soft_placement=True))
+    ports.bypass_proxies(workers)
+    interface = ports.interface_for(workers)
     try:
-        server = tf.distribute.Server(spec, workers.job, workers.index, protocol="grpc", config=config)
+        server = tf.distribute.Server(spec, workers.job, workers.index, protocol="grpc", config=config, start=False)
     except tf.errors.OpError:
         raise UserError(
             f"Cannot listen at {workers.address}, this worker's place in TF_CONFIG. Is it in use?"
         ) from None
-    watcher.note(f"Joining as {workers.address}. TensorFlow opens that port to anyone: keep it behind a firewall.")
+    if interface:
+        ports.confine(workers, interface)
+    server.start()
+    reach = f"the interface {interface}" if interface else "any interface"
+    watcher.note(f"Joining as {workers.address}. That port runs any graph sent to it over {reach}.")
     workers.wait_for_all(watcher)
     cluster = Cluster(strategy, config, workers=workers, server=server)
     try:

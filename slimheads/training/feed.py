@@ -7,27 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from slimheads import scoring
-from slimheads.records import DataSet, example_bytes
-from slimheads.settings import Augmentation, Recipe
-from slimheads.synthesis import junk
-from slimheads.task import MISSING, ImageSpec
-from slimheads.training.augment import augment
-from slimheads.watcher import Watcher
+from slimheads.core.settings import Augmentation, Recipe
+from slimheads.core.task import MISSING
+from slimheads.core.watcher import Watcher
+from slimheads.data.records import DataSet, example_bytes
 
 Arrays = tuple[np.ndarray, np.ndarray]  # Inputs and labels.
 MEMORY_BYTES = 256 * 2**20
 _CACHE_BYTES = 2 * 2**30
 _JUNK_SHARE = 0.04
-
-
-def non_examples(data: DataSet, seed: int) -> np.ndarray | None:
-    """Drawn pictures that teach the router "none of them", where the task has room for that answer."""
-    if not (data.task.exclusive and isinstance(data.task.input, ImageSpec)):
-        return None
-    inputs, labels = data.head("train", int(np.clip(8 * 2**20 // example_bytes(data.task), 400, 3000)))
-    kinds = junk.kinds_to_teach(inputs, scoring.truths(data.task, labels)[:, 0])
-    return junk.draw_junk(kinds, inputs, min(3000, 2 * len(inputs)), np.random.default_rng(seed)) if kinds else None
 
 
 class Feed:
@@ -38,7 +26,7 @@ class Feed:
     ) -> None:
         self._data, self._recipe, self._size, self._junk = data, recipe, recipe.batch_size, drawn
         self._share = slice(worker, None, worker_count)
-        self._is_image = isinstance(data.task.input, ImageSpec)
+        self._spec = data.task.input
         self._augmentation = recipe.augmentation
         self._training = self._load("train")
         self._validation = data.head("validation", 0) if worker else self._load("validation")  # The chief validates.
@@ -77,10 +65,10 @@ class Feed:
                 extra = self._junk[rng.integers(len(self._junk), size=math.ceil(_JUNK_SHARE * self._size))[self._share]]
                 inputs = np.concatenate([inputs, extra])
                 labels = np.concatenate([labels, np.full((len(extra), labels.shape[1]), MISSING, labels.dtype)])
-            if self._is_image and self._augmentation != Augmentation():
-                augment(inputs, self._augmentation, strength_at(step), rng.spawn(self._share.step)[self._share.start])
+            own_rng = rng.spawn(self._share.step)[self._share.start]
+            self._spec.augment(inputs, self._augmentation, strength_at(step), own_rng)
             # Workers can exchange gradients of a fixed shape only.
-            yield self._trimmed(inputs) if self._share.step == 1 else inputs, labels
+            yield self._spec.trim(inputs) if self._share.step == 1 else inputs, labels
 
     def validation(self) -> Iterator[Arrays]:
         size = int(np.clip(2**19 // example_bytes(self._data.task), 16, 256))
@@ -89,15 +77,11 @@ class Feed:
         else:
             inputs, labels = self._validation
             batches = ((inputs[at : at + size], labels[at : at + size]) for at in range(0, len(labels), size))
-        return ((self._trimmed(inputs), labels) for inputs, labels in batches)
+        return ((self._spec.trim(inputs), labels) for inputs, labels in batches)
 
-    def _load(self, part: str) -> Arrays | None:
-        count = self._data.count(part)
-        return self._data.head(part, count) if count * example_bytes(self._data.task) <= MEMORY_BYTES else None
-
-    def _trimmed(self, inputs: np.ndarray) -> np.ndarray:
-        """Drops the padding that all of a batch's texts share, but for one column, which marks their ends."""
-        return inputs if self._is_image else inputs[:, : np.count_nonzero(inputs.any(axis=0)) + 1]
+    def _load(self, split: str) -> Arrays | None:
+        count = self._data.count(split)
+        return self._data.head(split, count) if count * example_bytes(self._data.task) <= MEMORY_BYTES else None
 
     def _drawn(self, arrays: Arrays, first_step: int) -> Iterator[Arrays]:
         inputs, labels = arrays

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from slimheads.model import Model
-from slimheads.settings import Recipe
-from slimheads.tf import Tensor, tf
+from slimheads.core.settings import Recipe
+from slimheads.modeling.networks.network import Network
+from slimheads.support.tf import Tensor, tf
 
 # Rates as multiples of the recipe's.
 _MUON_RATE, _PRETRAINED_RATE = 3.0, 0.15
-_NGRAM_RATE = 1.0  # Absolute, at the schedule's peak.
+_SPARSE_RATE = 1.0  # Absolute, at the schedule's peak.
 
 
 class Muon(tf.train.Optimizer):
@@ -40,14 +40,15 @@ class Muon(tf.train.Optimizer):
 class Optimizers:
     """Made once, outside the replicas; `minimise` is called in each."""
 
-    def __init__(self, model: Model, recipe: Recipe, rate: Tensor, weight_decay: Tensor) -> None:
-        self._model, self._uses_muon = model, recipe.optimizer == "muon"
+    def __init__(self, network: Network, recipe: Recipe, rate: Tensor, weight_decay: Tensor) -> None:
+        self._groups = network.parameter_groups
+        self._uses_muon = recipe.optimizer == "muon"
         self._by_role = {
             "plain": _optimizer(recipe.optimizer, rate),
             "pretrained": _optimizer(recipe.optimizer, rate * _PRETRAINED_RATE),
             "kernel": Muon(rate * _MUON_RATE, weight_decay),
             # Adagrad touches only the rows in the batch, and gives rare n-grams the larger steps that they need.
-            "ngrams": tf.train.AdagradOptimizer(rate * (_NGRAM_RATE / recipe.learning_rate), 1e-5),
+            "sparse": tf.train.AdagradOptimizer(rate * (_SPARSE_RATE / recipe.learning_rate), 1e-5),
         }
 
     def minimise(self, loss: Tensor) -> Any:
@@ -57,16 +58,16 @@ class Optimizers:
         for gradient, variable in zip(tf.gradients(loss, variables), variables, strict=True):
             role = self._role(variable)
             # Adam's sparse update still visits every row, more slowly than its dense one.
-            kept = gradient if role == "ngrams" else tf.convert_to_tensor(gradient)
+            kept = gradient if role == "sparse" else tf.convert_to_tensor(gradient)
             groups.setdefault(role, []).append((kept, variable))
         with tf.name_scope("updates"):
             return tf.group([self._by_role[role].apply_gradients(pairs) for role, pairs in groups.items()])
 
     def _role(self, variable: Any) -> str:
-        if variable.name.startswith("ngrams/"):
-            return "ngrams"
-        if self._model.network.weights and variable.name.startswith(self._model.architecture.network):
-            return "pretrained"
+        for role, scopes in self._groups.items():
+            if variable.name.startswith(scopes):
+                return role
+        # The first kernel, which sees only the colour channels, gains nothing from Muon.
         is_inner_kernel = variable.shape.rank == 4 and variable.shape[2] > 4
         return "kernel" if self._uses_muon and is_inner_kernel else "plain"
 

@@ -1,137 +1,114 @@
 """Settling a run's architecture, recipe and budget from the network's defaults, the data and the user's wishes."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
-import numpy as np
+from slimheads.core.settings import Architecture, Augmentation, Recipe, TextSettings
+from slimheads.data.records import SKETCH_SIZE, DataSet
+from slimheads.modeling.networks import network_named
+from slimheads.modeling.networks.network import Network
+from slimheads.modeling.runs import RUN_FILE, Run, find_checkpoint
+from slimheads.support.errors import UserError, some
+from slimheads.training import non_examples, text_setup
+from slimheads.training.options import TrainOptions
 
-from slimheads.errors import UserError, some
-from slimheads.networks import Network, network_named
-from slimheads.records import DataSet
-from slimheads.runs import Run
-from slimheads.settings import Architecture, Recipe, TextSettings
-from slimheads.task import ImageSpec, Task, TextSpec
-
+DEFAULT_NETWORKS = {"image": "compact", "text": "textcnn"}
 DEFAULT_RATES = {"muon": 0.02, "adam": 3e-3, "momentum": 0.01, "sgd": 0.05}
 VALIDATIONS = 10
-_WARM_UP = 0.05
+OTHER_FOLDER = "Choose another `logdir` (for a pipeline, `work_dir`), or delete this one."
 
 
-@dataclass(frozen=True)
-class TrainOptions:
-    """Whatever is None or left out follows from the network and the data."""
-
-    network: str | None = None
-    router: bool = True
-    epochs: float | None = None
-    recipe: dict[str, Any] = field(default_factory=dict)  # Fields of Recipe
-    augmentation: dict[str, Any] = field(default_factory=dict)  # Fields of Augmentation
-    text: dict[str, Any] = field(default_factory=dict)  # Fields of TextSettings
-    init_from: Path | None = None
-    weights: Path | None = None
-    embeddings: Path | None = None
-    evaluate_every: int | None = None
-    checkpoint_every: int | None = None
-    num_checkpoints: int = 5
+def plan_run(data: DataSet, folder: Path, options: TrainOptions) -> Run:
+    """A run that has checkpoints goes on with its own settings, whatever today's defaults are."""
+    _check_names("class_weights", options.class_weights, data.task.classes)
+    _check_names("head_weights", options.head_weights, tuple(data.task.sizes))
+    if data.task.input.kind != "text" and (options.given_for(TextSettings) or options.embeddings):
+        raise UserError(f"{data.path} holds {data.task.input.kind}s. Leave out the options for textcnn.")
+    if (folder / RUN_FILE).exists() and (earlier := Run.open(folder)).progress().steps:
+        return _continued(earlier, data, options)
+    return _new(data, folder, options)
 
 
-def plan_run(data: DataSet, folder: Path, options: TrainOptions, teaches_junk: bool) -> Run:
-    task, is_text = data.task, isinstance(data.task.input, TextSpec)
-    name = options.network or ("textcnn" if is_text else "compact")
+def _new(data: DataSet, folder: Path, options: TrainOptions) -> Run:
+    kind = data.task.input.kind
+    parent = find_checkpoint(options.init_from)[0] if options.init_from else None
+    name = options.network or (parent.architecture.network if parent else DEFAULT_NETWORKS[kind])
     network = network_named(name)
-    if network.takes_text != is_text:
-        raise UserError(f"{data.path} holds {'texts' if is_text else 'images'}, which {name} does not take.")
-    if (options.text or options.embeddings) and not is_text:
-        raise UserError(f"{data.path} holds images. Leave out the flags for textcnn.")
-    if options.weights and not network.weights:
-        raise UserError(
-            f"--weights is for resnet18 and resnet50. To start {name} from an earlier run, use --init_from."
-        )
-    none = options.router and (teaches_junk or data.none_count("train") > 0)
-    architecture = Architecture(name, options.router, none, _text_settings(data, options))
-    recipe = _recipe(data, network, options)
-    return Run(folder, task, architecture, recipe, data.path, data.fingerprint, data.training_sketch)
+    if network.input_kind != kind:
+        raise UserError(f"{data.path} holds {kind}s, which {name} does not take.")
+    if options.weights and not network.pretrained:
+        raise UserError(f"`weights` is for pretrained networks. To start {name} from an earlier run, use `init_from`.")
+    sketch = data.training_sketch
+    if parent:
+        if parent.architecture.network != name:
+            raise UserError(f"{options.init_from} holds a {parent.architecture.network} network. Leave out `network`.")
+        data = data.converted_to(parent.task.input.extended_by(data.task.input))
+        sketch = sorted({*sketch, *parent.training_sketch})[:SKETCH_SIZE]
+    router = not options.norouter
+    none = router and bool(data.none_count("train") or non_examples.kinds_for(data))
+    text = text_setup.settings(data, options, parent) if kind == "text" else TextSettings()
+    architecture = Architecture(network=name, router=router, none=none, text=text)
+    return Run(
+        folder, data.task, architecture, _default_recipe(data, network, options), data.path, data.fingerprint, sketch
+    )
 
 
-def learning_rate(recipe: Recipe, step: int, num_steps: int, steps_per_epoch: float) -> float:
-    """The rate for the update that follows `step` finished ones."""
-    if recipe.schedule == "constant":
-        return recipe.learning_rate
-    if recipe.schedule == "step":
-        # A small set's two epochs are over before anything is learned.
-        drops = step // max(2 * steps_per_epoch, 200)
-        return max(recipe.learning_rate * 0.1**drops, min(1e-6, recipe.learning_rate))
-    done = (step + 0.5) / num_steps
-    if done < _WARM_UP:
-        return recipe.learning_rate * done / _WARM_UP
-    left = (1 - done) / (1 - _WARM_UP)
-    return recipe.learning_rate * (left if recipe.schedule == "linear" else (1 - math.cos(math.pi * left)) / 2)
+def _continued(earlier: Run, data: DataSet, options: TrainOptions) -> Run:
+    if earlier.fingerprint != data.fingerprint:
+        raise UserError(f"{earlier.folder} was trained on other records than those in {data.path}. {OTHER_FOLDER}")
+    recipe = _with_options(earlier.recipe, options, data.count("train"))
+    old = {**asdict(earlier.recipe), **asdict(earlier.architecture), **asdict(earlier.architecture.text)}
+    wanted = {"optimizer": recipe.optimizer, **options.given_for(Architecture), **options.given_for(TextSettings)}
+    if options.norouter:
+        wanted["router"] = False
+    progress = earlier.progress()
+    if progress.budget(recipe) <= progress.step:
+        # No step is left to take, so other settings would be ignored in silence.
+        wanted |= asdict(replace(recipe, always_augments=earlier.recipe.always_augments))
+    for name, value in wanted.items():
+        if old[name] != value:
+            raise UserError(f"{earlier.folder} holds a run with {name} {old[name]}, not {value}. {OTHER_FOLDER}")
+    is_the_same = replace(recipe, always_augments=earlier.recipe.always_augments) == earlier.recipe
+    return replace(earlier, recipe=earlier.recipe if is_the_same and progress.finished else recipe, records=data.path)
 
 
-def loss_weights(run: Run, data: DataSet) -> dict[str, Any]:
-    """The keywords for `Model.loss`."""
-    task, recipe = run.task, run.recipe
-    counts = {head.name: np.array(row) for head, row in zip(task.heads, data.class_counts["train"], strict=True)}
-    heads = dict.fromkeys(counts, 1.0)
-    if task.exclusive and run.architecture.router:
-        # Weighted by their shares, the heads' and the router's losses add up to the final answer's cross-entropy.
-        heads = {name: float(row.sum() / data.count("train")) for name, row in counts.items()}
-    for name, weight in recipe.head_weights:
-        heads[name] *= weight
-    classes = {}
-    if recipe.balance_classes or recipe.class_weights:
-        given = dict(recipe.class_weights)
-        for head in task.heads:
-            rivals = np.concatenate(list(counts.values())) if task.exclusive else counts[head.name]
-            balance = rivals.sum() / max(np.count_nonzero(rivals), 1) / counts[head.name].clip(1)
-            chosen = np.array([given.get(name, 1.0) for name in head.classes])
-            classes[head.name] = chosen * balance if recipe.balance_classes else chosen
-    return {"head_weights": heads, "class_weights": classes, "label_smoothing": recipe.label_smoothing}
-
-
-def _recipe(data: DataSet, network: Network, options: TrainOptions) -> Recipe:
+def _default_recipe(data: DataSet, network: Network, options: TrainOptions) -> Recipe:
     count, recipe = data.count("train"), network.recipe
     if network.adapts_batch:
         recipe = replace(recipe, batch_size=recipe.batch_size // (4 if count < 1000 else 2 if count < 8000 else 1))
-    if options.recipe.get("optimizer", recipe.optimizer) != recipe.optimizer:
-        recipe = replace(recipe, learning_rate=DEFAULT_RATES[options.recipe["optimizer"]])
-    recipe = replace(recipe, **options.recipe, augmentation=replace(recipe.augmentation, **options.augmentation))
-    _check_names("--class_weights", recipe.class_weights, data.task.classes)
-    _check_names("--head_weights", recipe.head_weights, tuple(data.task.sizes))
-    if options.epochs:
-        recipe = replace(recipe, num_steps=math.ceil(options.epochs * count / recipe.batch_size))
+    if options.optimizer and options.optimizer != recipe.optimizer:
+        recipe = replace(recipe, learning_rate=DEFAULT_RATES[options.optimizer])
+    recipe = _with_options(recipe, options, count)
     if recipe.num_steps:
-        return replace(recipe, extended_steps=recipe.num_steps)
+        return recipe
 
     budget = network.budget
-    affordable = budget.max_examples / _relative_cost(data.task)
-    usual, extended = (
-        max(budget.min_steps, math.ceil(min(budget.epochs * count, examples) / recipe.batch_size))
-        for examples in (affordable, affordable * budget.extension)
-    )
-    # A decaying rate brings its gain at the very end, and a small validation part is too noisy to stop on.
+    affordable = budget.max_examples / data.task.input.relative_cost
+
+    def steps_for(examples: float) -> int:
+        return max(budget.min_steps, math.ceil(min(budget.epochs * count, examples) / recipe.batch_size))
+
+    # A decaying rate brings its gain at the very end, and a small validation split is too noisy to stop on.
     can_stop = recipe.schedule in ("constant", "step") and data.count("validation") >= 200
-    patience = options.recipe.get("patience", VALIDATIONS // 2 if can_stop else 0)
-    return replace(recipe, num_steps=usual, extended_steps=extended, patience=patience)
+    patience = VALIDATIONS // 2 if can_stop and options.patience is None else recipe.patience
+    extended_steps = steps_for(affordable * budget.extension)
+    return replace(recipe, num_steps=steps_for(affordable), extended_steps=extended_steps, patience=patience)
 
 
-def _relative_cost(task: Task) -> float:
-    if isinstance(task.input, ImageSpec):
-        return max(1, (task.input.height * task.input.width / 28**2) ** 0.9)
-    return max(1, task.input.length / 100)
+def _with_options(recipe: Recipe, options: TrainOptions, count: int) -> Recipe:
+    """`recipe` with what the user gave. `count` is the number of training examples."""
+    changes = options.given_for(Augmentation)
+    recipe = replace(
+        recipe,
+        **options.given_for(Recipe),
+        augmentation=replace(recipe.augmentation, **changes),
+        always_augments=recipe.always_augments or bool(changes.keys() - {"flip"}),
+    )
+    steps = math.ceil(options.epochs * count / recipe.batch_size) if options.epochs else options.num_steps
+    return replace(recipe, num_steps=steps, extended_steps=steps) if steps else recipe
 
 
-def _text_settings(data: DataSet, options: TrainOptions) -> TextSettings:
-    spec = data.task.input
-    if not isinstance(spec, TextSpec):
-        return TextSettings()
-    # Room for most pairs, within a table of about 32 MB. Odd, so that the multiplier mixes the low bits too.
-    buckets = int(np.clip(min(data.count("train") * spec.length, 8e6 / len(data.task.classes)), 1000, 1e6)) | 1
-    return TextSettings(**options.text, vocabulary_size=len(spec.vocabulary), ngram_buckets=buckets)
-
-
-def _check_names(flag: str, weights: tuple[tuple[str, float], ...], known: tuple[str, ...]) -> None:
+def _check_names(option: str, weights: tuple[tuple[str, float], ...], known: tuple[str, ...]) -> None:
     if unknown := [name for name, _ in weights if name not in known]:
-        raise UserError(f"{flag} names '{unknown[0]}', but the records have only {some(known, 12)}.")
+        raise UserError(f"`{option}` names '{unknown[0]}', but the records have only {some(known, 12)}.")

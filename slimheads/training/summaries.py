@@ -10,16 +10,19 @@ from typing import Any
 import numpy as np
 from tensorboard.plugins.hparams import summary_v2 as hparams
 
-from slimheads import files, scoring
-from slimheads.inputs.images import encode_png
-from slimheads.networks import textcnn
-from slimheads.records import DataSet
-from slimheads.runs import Run
-from slimheads.task import MISSING, ImageSpec, TextSpec
-from slimheads.tf import tf, tf_writing
+from slimheads.core import scoring
+from slimheads.core.inputs import ImageSpec, TextSpec
+from slimheads.core.inputs.image_files import encode_png
+from slimheads.core.task import MISSING
+from slimheads.data.records import DataSet
+from slimheads.modeling.networks import textcnn
+from slimheads.modeling.objectives.objective import Measurements
+from slimheads.modeling.runs import Run
+from slimheads.support import files
+from slimheads.support.tf import tf, tf_writing
 from slimheads.training import pictures
-from slimheads.training.graph import Scores
 
+TOKENS_FILE, PROJECTOR_FILE = "tokens.tsv", "projector_config.pbtxt"
 _MISTAKES = 16
 
 
@@ -29,27 +32,24 @@ class Summaries:
     def __init__(self, run: Run, data: DataSet, first_step: int, graph: Any) -> None:
         self._run, self._writers = run, {}
         self._examples = next(data.batches("validation", 1000), None)
-        for part in ("train", "validation"):
-            with files.writing(run.folder / part), tf_writing(run.folder / part):
-                (run.folder / part).mkdir(exist_ok=True)
+        for split in ("train", "validation"):
+            with files.writing(run.folder / split), tf_writing(run.folder / split):
+                (run.folder / split).mkdir(exist_ok=True)
                 name = f"events.out.tfevents.{time.time():.6f}.slimheads"
-                self._writers[part] = tf.io.TFRecordWriter(str(run.folder / part / name))
-            self._write(part, file_version="brain.Event:2")
+                self._writers[split] = tf.io.TFRecordWriter(str(run.folder / split / name))
+            self._write(split, file_version="brain.Event:2")
             # Makes TensorBoard drop what a killed run logged after its last checkpoint.
-            self._write(part, step=first_step + 1, session_log=tf.SessionLog(status=tf.SessionLog.START))
+            self._write(split, step=first_step + 1, session_log=tf.SessionLog(status=tf.SessionLog.START))
         if first_step == 0:
             self._write("train", graph_def=graph.as_graph_def().SerializeToString())
             self._write("validation", summary=tf.Summary.FromString(_hyperparameters(run)))
         if isinstance(run.task.input, TextSpec):
-            files.write_whole(run.folder / "tokens.tsv", "\n".join(run.task.input.vocabulary) + "\n")
-            projector = f'embeddings {{ tensor_name: "{textcnn.EMBEDDING}" metadata_path: "tokens.tsv" }}\n'
-            files.write_whole(run.folder / "projector_config.pbtxt", projector)
+            files.write_whole(run.folder / TOKENS_FILE, "\n".join(run.task.input.vocabulary) + "\n")
+            projector = f'embeddings {{ tensor_name: "{textcnn.EMBEDDING}" metadata_path: "{TOKENS_FILE}" }}\n'
+            files.write_whole(run.folder / PROJECTOR_FILE, projector)
 
-    def scores(self, part: str, step: int, scores: Scores, **others: float) -> None:
-        values = {"loss": scores.loss, "accuracy": scores.tally.accuracy_with_nones, **others}
-        values |= {f"loss/{head}": loss for head, loss in scores.head_losses.items()}
-        values |= {f"accuracy/{head}": accuracy for head, accuracy in scores.tally.by_head.items()}
-        self._add(part, step, [tf.Summary.Value(tag=tag, simple_value=value) for tag, value in values.items()])
+    def curves(self, split: str, step: int, values: dict[str, float]) -> None:
+        self._add(split, step, [tf.Summary.Value(tag=tag, simple_value=value) for tag, value in values.items()])
 
     def samples(self, step: int, inputs: np.ndarray) -> None:
         """The end of a batch, where any drawn non-examples are."""
@@ -67,10 +67,12 @@ class Summaries:
             values.append(tf.Summary.Value(tag=name, histo=histogram))
         self._add("train", step, values)
 
-    def mistakes(self, step: int, scores: Scores) -> None:
+    def mistakes(self, step: int, measured: Measurements) -> None:
+        if measured.probabilities is None or measured.labels is None:
+            return
         task, values = self._run.task, []
-        all_truths = scoring.truths(task, scores.labels)
-        all_answers, all_confidences = scoring.answers(task, scores.probabilities)
+        all_truths = scoring.truths(task, measured.labels)
+        all_answers, all_confidences = scoring.answers(task, measured.probabilities)
         for place, (head, _) in enumerate(task.questions):
             truths, answers, confidences = all_truths[:, place], all_answers[:, place], all_confidences[:, place]
             labelled = truths != MISSING
@@ -95,22 +97,22 @@ class Summaries:
         self._add("validation", step, values)
 
     def close(self) -> None:
-        for part, writer in self._writers.items():
-            with tf_writing(self._run.folder / part):
+        for split, writer in self._writers.items():
+            with tf_writing(self._run.folder / split):
                 writer.close()
 
-    def _add(self, part: str, step: int, values: list[Any]) -> None:
-        self._write(part, step=step, summary=tf.Summary(value=values))
+    def _add(self, split: str, step: int, values: list[Any]) -> None:
+        self._write(split, step=step, summary=tf.Summary(value=values))
 
-    def _write(self, part: str, **event: Any) -> None:
-        with tf_writing(self._run.folder / part):
-            self._writers[part].write(tf.Event(wall_time=time.time(), **event).SerializeToString())
-            self._writers[part].flush()
+    def _write(self, split: str, **event: Any) -> None:
+        with tf_writing(self._run.folder / split):
+            self._writers[split].write(tf.Event(wall_time=time.time(), **event).SerializeToString())
+            self._writers[split].flush()
 
 
 def _hyperparameters(run: Run) -> bytes:
     recipe = asdict(run.recipe)
-    shaping = asdict(run.architecture.text) if isinstance(run.task.input, TextSpec) else recipe["augmentation"]
+    shaping = asdict(run.architecture.text) if run.architecture.text.vocabulary_size else recipe["augmentation"]
     del recipe["augmentation"], recipe["extended_steps"]
     settings = {"network": run.architecture.network, "router": run.architecture.router, **recipe, **shaping}
     plain = {name: str(value) if isinstance(value, tuple) else value for name, value in settings.items() if value != ()}

@@ -8,11 +8,11 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from slimheads.errors import UserError, some
-from slimheads.watcher import Watcher
+from slimheads.core.watcher import Watcher
+from slimheads.support.errors import UserError, some
 
 T = TypeVar("T")
 START_SECONDS, SILENCE_SECONDS = 600, 30
@@ -25,20 +25,21 @@ class Workers:
     jobs: dict[str, list[str]]  # Addresses, under "chief" and "worker".
     job: str
     index: int
+    open_port: bool = False  # Whether the port may listen on every interface.
 
     @staticmethod
-    def from_environment() -> "Workers | None":
+    def from_environment(open_port: bool = False) -> "Workers | None":
         """None unless there are several."""
         description = os.environ.get("TF_CONFIG", "").strip()
         workers = None if description in ("", "{}") else Workers.parse(description)
-        return workers if workers and len(workers.addresses) > 1 else None
+        return replace(workers, open_port=open_port) if workers and len(workers.addresses) > 1 else None
 
     @staticmethod
     def parse(description: str) -> "Workers":
         try:
             value = json.loads(description)
             workers = Workers(dict(value["cluster"]), value["task"]["type"], int(value["task"]["index"]))
-            ports = [_split(address)[1] for address in workers.addresses]
+            ports = [host_and_port(address)[1] for address in workers.addresses]
             is_listed = 0 <= workers.index < len(workers.jobs.get(workers.job, ()))
         except (ValueError, LookupError, TypeError, AttributeError):
             raise UserError(f"TF_CONFIG is malformed. It should read like {_EXAMPLE}.") from None
@@ -61,15 +62,23 @@ class Workers:
     def address(self) -> str:
         return self.jobs[self.job][self.index]
 
+    @property
+    def is_chief(self) -> bool:
+        return self.address == self.addresses[0]
+
     def absent(self) -> dict[str, OSError]:
-        return {address: error for address in self.addresses if address != self.address and (error := _knock(address))}
+        return {
+            address: error
+            for address in self.addresses
+            if address != self.address and (error := _connection_error(address))
+        }
 
     def wait_for_all(self, watcher: Watcher) -> None:
         missing, deadline = list(self.absent()), time.monotonic() + START_SECONDS
         if missing:
             watcher.note(f"Waiting for {some(missing)}.")
         # One that came and went is not waited for again: the first exchange reports it.
-        while missing := [address for address in missing if _knock(address)]:
+        while missing := [address for address in missing if _connection_error(address)]:
             if time.monotonic() > deadline:
                 raise UserError(
                     f"{some(missing)} did not start within {START_SECONDS} s. Check its output, and the firewall."
@@ -106,14 +115,14 @@ def lost(addresses: list[str]) -> UserError:
     return UserError(f"Lost {who}; its output may say why. Start all workers again, and they resume.")
 
 
-def _split(address: str) -> tuple[str, int]:
+def host_and_port(address: str) -> tuple[str, int]:
     host, port = address.rsplit(":", 1)
     return host.strip("[]"), int(port)
 
 
-def _knock(address: str) -> OSError | None:
+def _connection_error(address: str) -> OSError | None:
     try:
-        socket.create_connection(_split(address), timeout=3).close()
+        socket.create_connection(host_and_port(address), timeout=3).close()
     except OSError as error:
         return error
     return None

@@ -12,8 +12,7 @@ import pytest
 from helpers import COLOURS, ROOT, colour_picture, noise, pack, run, save
 
 from slimheads import Predictor
-from slimheads.inputs import images, tokens
-from slimheads.networks import NETWORKS
+from slimheads.modeling.networks import NETWORKS
 
 pytestmark = pytest.mark.runtimes
 HOME, EXAMPLES = ROOT / ".runtimes", ROOT / "examples"
@@ -75,13 +74,13 @@ def test_the_sample_gives_the_checkpoints_outputs(exported, network, runtime):
 def test_a_grey_model_takes_a_colour_picture_that_must_grow(tmp_path, grey_export, runtime):
     path = save(tmp_path / "picture.png", colour_picture(COLOURS["red"], np.random.default_rng(0), (13, 57)))
     predictor = Predictor(grey_export)
-    assert_outputs(runtime, grey_export, path, predictor.outputs(images.prepare(path, predictor.spec)[None]))
+    assert_outputs(runtime, grey_export, path, predictor.outputs(predictor.spec.prepare(path)[None]))
 
 
 @pytest.mark.parametrize("runtime", ["javascript", "csharp"])
 def test_the_ported_token_rule_agrees(exported, runtime):
     text, predictor = "ＧＯＡＬ！股票👍cafe\u0301\u00a0x_y 𠀀Team", Predictor(exported("textcnn"))
-    assert_outputs(runtime, exported("textcnn"), text, predictor.outputs(tokens.encode(text, predictor.spec)[None]))
+    assert_outputs(runtime, exported("textcnn"), text, predictor.outputs(predictor.spec.prepare(text)[None]))
 
 
 @pytest.fixture(scope="module")

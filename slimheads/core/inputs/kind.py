@@ -1,0 +1,97 @@
+"""What differs between kinds of input, such as pictures and texts."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from slimheads.core.settings import Augmentation
+from slimheads.support.errors import UserError
+
+Features = dict[str, list[bytes] | list[int]]  # The values of a `tf.train.Example`, by key.
+
+
+class BadInput(UserError):
+    """An input that cannot be used. The message gives the cause; the caller knows the name."""
+
+
+class InputKind(ABC):
+    """The form of a model's input. A subclass is a frozen dataclass, whose fields are stored with the Task."""
+
+    kind: ClassVar[str]  # Its name in stored files and in the registry.
+    tensor: ClassVar[str]  # The exported graph's input.
+    dtype: ClassVar[type[np.integer]]
+    rule: ClassVar[dict[str, str]]  # For `model.json`: how other programs must prepare an input.
+    sample_name: ClassVar[str]
+    # Whether inputs are files to be decoded. If not, they are given directly, or as the lines of a file.
+    comes_in_files: ClassVar[bool]
+
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, ...]:
+        """Of one prepared input."""
+
+    @property
+    @abstractmethod
+    def relative_cost(self) -> float:
+        """The time of a training step, where 1 stands for a small input. Default budgets are divided by it."""
+
+    @property
+    @abstractmethod
+    def batch_size(self) -> int:
+        """How many inputs to predict at once, so that their activations stay in the processor's cache."""
+
+    @property
+    def training_shape(self) -> tuple[int | None, ...]:
+        """`shape`, with None where `trim` may shorten a batch."""
+        return self.shape
+
+    @abstractmethod
+    def enumerate(self, inputs: Any) -> Iterator[tuple[str, Any]]:
+        """One input or many, as a caller gives them -> each one's name, and what `prepare` takes."""
+
+    @abstractmethod
+    def prepare(self, source: Any) -> np.ndarray:
+        """One input -> an array of `shape` and `dtype`. Raises BadInput."""
+
+    @abstractmethod
+    def convert(self, inputs: np.ndarray, texts: Sequence[str] | None) -> np.ndarray:
+        """A batch from records that were packed for another form of this kind -> `[N, *shape]`."""
+
+    @abstractmethod
+    def to_features(self, content: Any) -> Features:
+        """What a record stores of one input. `content` is what packing made of it."""
+
+    @abstractmethod
+    def from_features(self, stored: Sequence[bytes]) -> tuple[np.ndarray, list[str] | None]:
+        """The values under `content_key` -> `[N, *shape]`, and the texts to show for them if there are any."""
+
+    @property
+    @abstractmethod
+    def content_key(self) -> str:
+        """The feature from which an input can be restored."""
+
+    @abstractmethod
+    def sample(self) -> tuple[bytes, Any]:
+        """A made-up input that tests a caller's preprocessing: its file's bytes, and what `prepare` takes."""
+
+    @abstractmethod
+    def extended_by(self, newer: Any) -> "InputKind":
+        """The form for a run that starts from a model of this form, on records of the form `newer`."""
+
+    def differences(self, stored: Any) -> list[str]:
+        """Warnings on scoring a model of this form with records of the form `stored`."""
+        return []
+
+    def with_bit_depth(self, bit_depth: int | None) -> "InputKind":
+        """The same form, reading 16-bit files at another depth where that applies."""
+        return self
+
+    def augment(self, inputs: np.ndarray, limits: Augmentation, strength: float, rng: np.random.Generator) -> None:
+        """Varies a training batch in place. `strength`, from 0 to 1, scales how many inputs are changed."""
+        return
+
+    def trim(self, inputs: np.ndarray) -> np.ndarray:
+        """A training batch without what cannot change its outputs."""
+        return inputs

@@ -1,0 +1,96 @@
+"""A folder of generated images: the alphabet beside them, and a ledger of the files that are ours to replace."""
+
+import json
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+from slimheads.core.inputs.folders import image_names
+from slimheads.support import files
+from slimheads.support.errors import UserError, some
+from slimheads.support.signals import uninterrupted
+from slimheads.support.stored import StoredFormat
+
+DESCRIPTION = "alphabet.json"
+_LEDGER = ".generated"
+_FORMAT = StoredFormat("slimheads images", 1)
+
+
+def folder_name(label: str) -> str:
+    """A class folder's name that every file system keeps apart from the others: `/` -> `U+002F`."""
+    return label if len(label) > 1 or re.fullmatch("[0-9A-Z]", label) else f"U+{ord(label):04X}"
+
+
+def character_of(folder: str) -> str:
+    """The inverse of `folder_name`."""
+    return chr(int(folder[2:], 16)) if re.fullmatch(r"U\+[0-9A-F]{4,5}", folder) else folder
+
+
+def read_description(folder: Path) -> dict[str, Any] | None:
+    """The alphabet and style of a generated folder; None for any other folder."""
+    path = folder / DESCRIPTION
+    if not path.exists():
+        return None
+    is_complete, origin = _FORMAT.read(path, itemgetter("complete", "origin"))
+    if not is_complete:
+        raise UserError(f"{folder} was left unfinished by generate_train_data. Run that command again.")
+    return origin
+
+
+def save(folder: Path, names_and_bytes: Iterable[tuple[str, bytes]]) -> list[str]:
+    """Writes images into a staging folder, from any process. Returns their ledger lines."""
+    lines = []
+    for name, content in names_and_bytes:
+        if "/" in name:
+            (folder / name).parent.mkdir(exist_ok=True)
+        with open(f"{folder}/{name}", "wb") as file:
+            file.write(content)
+        lines.append(_ledger_line(name, content))
+    return lines
+
+
+@contextmanager
+def replacing(folder: Path, origin: dict[str, Any]) -> Iterator[tuple[Path, list[str]]]:
+    """Yields a staging folder and a list for `save`'s lines; then swaps the new images for an earlier run's."""
+    earlier = _earlier_images(folder)
+    lines: list[str] = []
+    with files.staging(folder, "images") as stage:
+        yield stage, lines
+        with uninterrupted():
+            _FORMAT.write(folder / DESCRIPTION, {"origin": origin, "complete": False})
+            for name in earlier:
+                (folder / name).unlink()
+            for parent in {name.rpartition("/")[0] for name in earlier} - {""}:
+                if not any((folder / parent).iterdir()):
+                    (folder / parent).rmdir()
+            files.write_whole(folder / _LEDGER, "\n".join(lines))
+            for name in image_names(stage):
+                if "/" in name:
+                    (folder / name).parent.mkdir(exist_ok=True)
+                files.move(stage / name, folder / name)
+            _FORMAT.write(folder / DESCRIPTION, {"origin": origin, "complete": True})
+
+
+def _ledger_line(name: str, content: bytes) -> str:
+    return f"{zlib.crc32(content):08x} {json.dumps(name)}"
+
+
+def _earlier_images(folder: Path) -> list[str]:
+    if not folder.exists():
+        return []
+    ledger = folder / _LEDGER
+    ours = set(ledger.read_text("utf-8").split("\n")) if ledger.exists() else set()
+    names = list(image_names(folder))
+    foreign = [name for name in names if not ours or _ledger_line(name, (folder / name).read_bytes()) not in ours]
+    if foreign:
+        raise UserError(
+            f"{folder} holds images that this command did not write ({some(foreign, 3)}). "
+            "Move them away, or choose another `output_dir`."
+        )
+    if (folder / DESCRIPTION).exists():
+        _FORMAT.read(folder / DESCRIPTION, dict)  # Refuses another program's file of that name.
+    return names

@@ -1,0 +1,73 @@
+"""The options of drawing and packing. docs/images.md and docs/texts.md describe each."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from slimheads.core import options as rules
+from slimheads.core.options import BitDepth, Count, Encoding, FilePath, ImageSize, Options, Pattern, Switch, Text, Whole
+
+Fraction = Annotated[float, rules.number(float, 0, 0.45, "a share from 0 to 0.45")]
+Fonts = Annotated[tuple[FilePath, ...], rules.repeated(rules.PATH, "font files or folders")]
+
+
+def _alphabet(text: str) -> str:
+    alphabet = "".join(dict.fromkeys("".join(str(text).split())))
+    if len(alphabet) < 2:
+        raise ValueError
+    return alphabet
+
+
+@dataclass(frozen=True)
+class DrawOptions(Options):
+    style: Annotated[str, rules.one_of("captcha", "print")] = "captcha"
+    num_images: Count = 100_000
+    alphabet: Annotated[str, rules.Rule("two or more different characters", _alphabet)] | None = None
+    fonts: Fonts = ()
+    seed: Whole = 0
+
+
+@dataclass(frozen=True)
+class SourceOptions(Options):
+    """Where the examples are, and how to read their labels."""
+
+    images_path: FilePath | None = None
+    labels_path: FilePath | None = None
+    text_path: FilePath | None = None
+    validation_path: FilePath | None = None
+    test_path: FilePath | None = None
+    synthetic_path: FilePath | None = None
+    label_pattern: Pattern | None = None
+    file_column: Text | None = None
+    text_column: Text | None = None
+    label_columns: Annotated[tuple[str, ...], rules.listed(rules.TEXT, "column titles")] = ()
+    split_column: Text | None = None
+    group_pattern: Pattern | None = None
+    group_column: Text | None = None
+    missing: Annotated[tuple[str, ...], rules.repeated(rules.TEXT, "words")] = ()
+    encoding: Encoding = "utf-8"
+
+
+@dataclass(frozen=True)
+class SplitOptions:
+    seed: int = 0
+    validation_fraction: float | None = None
+    test_fraction: float | None = None
+
+
+@dataclass(frozen=True)
+class PackOptions(Options):
+    seed: Whole = 0
+    validation_fraction: Fraction | None = None
+    test_fraction: Fraction | None = None
+    keep_split_of: FilePath | None = None
+    nogroup_similar: Switch = False
+    heads: Annotated[tuple[tuple[str, str], ...], rules.named(rules.PATTERN, "NAME=REGEX for each head")] = ()
+    image_size: ImageSize | None = None
+    bit_depth: BitDepth | None = None
+    skip_bad_files: Switch = False
+    keep_words: Switch = False
+    max_length: Annotated[int, rules.number(int, 2, 4096, "from 2 to 4096")] | None = None
+
+    @property
+    def split(self) -> SplitOptions:
+        return SplitOptions(self.seed, self.validation_fraction, self.test_fraction)

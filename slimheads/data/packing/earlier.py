@@ -1,0 +1,67 @@
+"""Recognising a set's examples in the records that were packed from it before."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+
+import numpy as np
+
+from slimheads.core.task import SPLITS
+from slimheads.core.watcher import Watcher
+from slimheads.data.options import SplitOptions
+from slimheads.data.packing.splits import NEW, TRAIN, digest
+from slimheads.data.records import DataSet
+from slimheads.data.sources.examples import Example
+from slimheads.support.errors import UserError
+
+
+def earlier_splits(
+    earlier: DataSet | None, examples: Sequence[Example], digests: np.ndarray, options: SplitOptions, watcher: Watcher
+) -> np.ndarray:
+    """Each example's split in `earlier`, or NEW. Another seed or other fractions ask for a fresh split."""
+    result = np.full(len(examples), NEW)
+    if earlier is None or earlier.split_settings not in (None, asdict(options)):
+        return result
+    by_name = _has_unstable_digests(earlier)
+    ours = _name_digests([example.name for example in examples]) if by_name else digests
+    # Format 1 does not say how it was split, so only its training examples are held to their place.
+    kept = range(len(SPLITS)) if earlier.split_settings else [TRAIN]
+    try:
+        whole = DataSet.open(earlier.path)
+        for split in reversed(kept):
+            theirs = [identities for identities, _ in _identities(whole, SPLITS[split], by_name)]
+            result[np.isin(ours, np.concatenate([np.empty(0, np.int64), *theirs]))] = split
+    except UserError:
+        watcher.note(f"The earlier records at {earlier.path} are damaged, so their split cannot be kept.")
+    return result
+
+
+def same_examples(earlier: DataSet, later: DataSet) -> bool:
+    """Whether `later` holds what `earlier` does, allowing for what a newer format prepares or groups differently."""
+    if earlier.format_version == later.format_version:
+        return earlier.fingerprint == later.fingerprint
+    by_name = _has_unstable_digests(earlier)
+
+    def contents(data: DataSet) -> set[tuple[int, ...]]:
+        batches = (batch for split in SPLITS for batch in _identities(data, split, by_name))
+        return {
+            (key, *row) for keys, labels in batches for key, row in zip(keys.tolist(), labels.tolist(), strict=True)
+        }
+
+    return earlier.task.heads == later.task.heads and contents(earlier) == contents(later)
+
+
+def _has_unstable_digests(data: DataSet) -> bool:
+    """Format 1 hashed 16-bit pictures after scaling them, so only their names identify them."""
+    return data.format_version == 1 and bool(getattr(data.stored_input, "bit_depth", None))
+
+
+def _identities(data: DataSet, split: str, by_name: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Batches of numbers that identify the examples, with their labels."""
+    for batch in data.listings(split):
+        yield _name_digests(batch.names) if by_name else batch.digests, batch.labels
+
+
+def _name_digests(names: Sequence[str]) -> np.ndarray:
+    """Of the class folder and the file, since the set may be reached by another path now."""
+    tails = ("/".join(name.replace("\\", "/").split("/")[-2:]) for name in names)
+    return np.array([digest(tail.encode(errors="backslashreplace")) for tail in tails], np.int64)

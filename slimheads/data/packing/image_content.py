@@ -1,0 +1,166 @@
+"""Decoding a set's pictures on all cores, and settling the input's size, channels and bit depth from them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from slimheads.core.inputs import BadInput, ImageSpec, image_files, images
+from slimheads.core.watcher import Watcher
+from slimheads.data.options import PackOptions
+from slimheads.data.packing import groups, near_copies
+from slimheads.data.packing.content import Content
+from slimheads.data.packing.splits import digest
+from slimheads.data.sources.examples import Example, Listing
+from slimheads.support.parallel import chunked, map_on_cores
+
+SMALLEST_SIDE, LARGEST_SIDE = 16, 128
+_SAMPLE = 64
+_GREY_TOLERANCE = 6  # Compression leaves this much colour in a grey picture.
+_PIXELS_A_CHUNK = 4_000_000
+
+
+@dataclass(frozen=True)
+class _Spooled:
+    """Pictures that lie back to back in a scratch file, read only when they are needed, and by any process."""
+
+    path: Path
+    spans: np.ndarray  # Each one's start and size.
+
+    def __iter__(self) -> Iterator[bytes]:
+        with self.path.open("rb", buffering=0) as file:
+            for start, size in self.spans.tolist():
+                file.seek(start)
+                yield file.read(size)
+
+
+class _Picture(NamedTuple):
+    thumbnail: bytes = b""
+    png: bytes = b""
+    digest: int = 0
+    is_colour: bool = False
+    bits: int | None = None
+    size: tuple[int, ...] = ()
+    failure: str | None = None
+
+
+def read(listing: Listing, options: PackOptions, scratch: Path, watcher: Watcher) -> Content:
+    """Moves the pictures that cannot be decoded from the listing's examples to its problems."""
+    spool = scratch / "pictures"
+    spec, digests, sizes, failures = _scan(listing.examples, options, spool, watcher)
+    listing.problems += [f"{listing.examples[row].name}: {cause}" for row, cause in failures.items()]
+    kept = np.setdiff1d(np.arange(len(listing.examples)), list(failures))
+    listing.examples = [listing.examples[row] for row in kept.tolist()]
+    starts, digests = (np.cumsum(sizes) - sizes)[kept], digests[kept]
+    area = near_copies.SIDE**2
+    thumbnail_spans = np.stack([starts, np.full(len(kept), area)], axis=1)
+    png_spans = np.stack([starts + area, sizes[kept] - area], axis=1)
+
+    def find_similar(classes: np.ndarray) -> np.ndarray:
+        # Drawn pictures have no near-copies.
+        is_drawn = listing.origin.get("style") in ("captcha", "print")
+        real = np.flatnonzero([not (is_drawn or example.synthetic) for example in listing.examples])
+        _, first, inverse = np.unique(digests[real], return_index=True, return_inverse=True)
+        similar = len(first) + np.arange(len(digests))
+        if len(real):
+            thumbnails = _Spooled(spool, thumbnail_spans[real[first]])
+            similar[real] = _group_thumbnails(thumbnails, classes[real[first]], watcher)[inverse]
+        return similar
+
+    def choose_spec(_: np.ndarray) -> ImageSpec:
+        depth = f"; 16-bit files are read as {spec.bit_depth}-bit (`bit_depth`)" if spec.bit_depth else ""
+        colour = "colour" if spec.channels == 3 else "grey"
+        watcher.note(f"Input: {spec.height}x{spec.width} (height x width, `image_size`), {colour}{depth}.")
+        return spec
+
+    return Content(digests, find_similar, choose_spec, lambda rows: _Spooled(spool, png_spans[rows]))
+
+
+def _group_thumbnails(thumbnails: _Spooled, classes: np.ndarray, watcher: Watcher) -> np.ndarray:
+    def read_rows(rows: np.ndarray) -> np.ndarray:
+        content = b"".join(replace(thumbnails, spans=thumbnails.spans[rows]))
+        return np.frombuffer(content, np.uint8).reshape(-1, near_copies.SIDE, near_copies.SIDE)
+
+    with watcher.progress("Finding near-copies", len(classes)) as advance:
+        return groups.from_links(near_copies.find_links(len(classes), read_rows, advance), classes)
+
+
+def _scan(
+    examples: Sequence[Example], options: PackOptions, spool: Path, watcher: Watcher
+) -> tuple[ImageSpec, np.ndarray, np.ndarray, dict[int, str]]:
+    """Returns the input's form, each picture's digest and size in the spool, and why some could not be read.
+
+    A sample suggests the form. Should the whole set prove it wrong, the pass is made again.
+    """
+    real = [example for example in examples if not example.synthetic] or examples
+    sample = [real[row].content for row in np.unique(np.linspace(0, len(real) - 1, _SAMPLE, dtype=int))]
+    seen = [picture for picture in _read_chunk(ImageSpec(1, 1, 3), options.bit_depth, sample) if not picture.failure]
+    size = options.image_size or _input_size([picture.size for picture in seen])
+    spec = ImageSpec(*size, channels=1, bit_depth=options.bit_depth)
+    for picture in seen:
+        spec = _widened(spec, picture)
+    most_pixels = max((picture.size[0] * picture.size[1] for picture in seen), default=1)
+    chunk_size = int(np.clip(_PIXELS_A_CHUNK // most_pixels, 1, 500))
+
+    while True:
+        needed, failures = spec, {}
+        digests, sizes = np.zeros((2, len(examples)), np.int64)
+        chunks = chunked((example.content for example in examples), chunk_size)
+        results = map_on_cores(partial(_read_chunk, spec, options.bit_depth), chunks)
+        with spool.open("wb") as file, watcher.progress("Reading images", len(examples)) as advance:
+            for row, picture in enumerate(picture for chunk in results for picture in chunk):
+                digests[row] = picture.digest
+                sizes[row] = file.write(picture.thumbnail + picture.png)
+                if picture.failure:
+                    failures[row] = picture.failure
+                needed = _widened(needed, picture)
+                advance(row + 1)
+        if needed == spec:
+            return spec, digests, sizes, failures
+        spec = needed
+
+
+def _widened(spec: ImageSpec, picture: _Picture) -> ImageSpec:
+    if picture.is_colour and spec.channels == 1:
+        spec = replace(spec, channels=3)
+    if (picture.bits or 0) > (spec.bit_depth or 0):
+        spec = replace(spec, bit_depth=picture.bits)
+    return spec
+
+
+def _input_size(sizes: Sequence[tuple[int, ...]]) -> tuple[int, int]:
+    """The median size, scaled down to the area of the largest square that a CPU trains on in minutes."""
+    height, width = np.median(sizes or [(0, 0)], axis=0).clip(1)
+    scale = min(1, LARGEST_SIDE / np.sqrt(height * width))
+    return max(SMALLEST_SIDE, round(height * scale)), max(SMALLEST_SIDE, round(width * scale))
+
+
+def _read_chunk(spec: ImageSpec, bit_depth: int | None, sources: list[images.ImageInput]) -> list[_Picture]:
+    pictures = []
+    for source in sources:
+        try:
+            loaded = images.load(source)
+            bits = images.bits_needed(loaded)
+            pixels = images.flatten(loaded, bit_depth or max(bits or 8, spec.bit_depth or 8))
+        except BadInput as error:
+            pictures.append(_Picture(failure=str(error)))
+            continue
+        spread = 0 if pixels.shape[2] == 1 else cv2.norm(pixels, cv2.merge([pixels[..., 1]] * 3), cv2.NORM_INF)
+        # Grey hashes alike whether it was saved with one channel or three, and 16 bits at whatever depth they are read.
+        identity = loaded if bits else pixels if spread else pixels[..., 0]
+        fitted = spec.fit(pixels)
+        pictures.append(
+            _Picture(
+                thumbnail=near_copies.thumbnail(fitted),
+                png=image_files.encode_png(fitted),
+                digest=digest(f"{pixels.shape[:2]}".encode() + identity.tobytes()),
+                is_colour=spread > _GREY_TOLERANCE,
+                bits=bits,
+                size=pixels.shape[:2],
+            )
+        )
+    return pictures

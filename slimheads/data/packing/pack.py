@@ -1,0 +1,130 @@
+"""The packing step, from a source to a data set on disk."""
+
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from slimheads.core.task import MISSING, SPLITS, Task
+from slimheads.core.watcher import SILENT, Watcher
+from slimheads.data import records
+from slimheads.data.options import PackOptions, SourceOptions
+from slimheads.data.packing import groups, image_content, splits, text_content
+from slimheads.data.packing.earlier import earlier_splits
+from slimheads.data.packing.heads import choose_heads, number_labels
+from slimheads.data.packing.splits import TRAIN
+from slimheads.data.records import DataSet, Grouping
+from slimheads.data.shards import Rows
+from slimheads.data.sources.examples import Listing
+from slimheads.data.sources.gather import gather
+from slimheads.support import files, ledger
+from slimheads.support.errors import UserError, some
+
+_CONTENT_READERS = {"image": image_content.read, "text": text_content.read}
+_SHOWN_GROUPS = 4
+
+
+def pack(
+    source: SourceOptions | Listing,
+    output: Path,
+    options: PackOptions | None = None,
+    watcher: Watcher = SILENT,
+) -> DataSet:
+    """Reads examples, splits them, and writes their records. Nothing is written unless all of it succeeds.
+
+    Args:
+        source: Where the examples are, or the examples themselves.
+        output: The first training shard. The index and the other shards go beside it.
+        options: How to label, split and prepare the examples.
+        watcher: Hears of progress, and of everything that is not used.
+    """
+    options = options or PackOptions()
+    replaced = records.replaceable(output)
+    earlier = DataSet.open(options.keep_split_of) if options.keep_split_of else replaced
+    listing = source if isinstance(source, Listing) else gather(source)
+    listing.leave_out([not any(example.labels) for example in listing.examples], "no label")
+    if not listing.examples:
+        _account_for(listing, options, watcher)
+    choose_heads(listing, options.heads, SILENT)  # A mistake in the heads should not wait for the decoding.
+
+    with files.staging(output.parent, output.name) as stage:
+        scratch = stage / ".scratch"
+        scratch.mkdir()
+        content = _CONTENT_READERS[listing.kind](listing, options, scratch, watcher)
+        _account_for(listing, options, watcher)
+        examples, exclusive = listing.examples, len(listing.columns) == 1
+        heads = choose_heads(listing, options.heads, watcher)
+        labels = number_labels(examples, heads, exclusive)
+
+        columns = range(len(listing.columns))
+        classes = np.stack([groups.numbered(example.labels[place] for example in examples) for place in columns], 1)
+        similar = np.arange(len(examples)) if options.nogroup_similar else content.find_similar(classes)
+        before = earlier_splits(earlier, examples, content.digests, options.split, watcher)
+        candidates = splits.Candidates(examples, content.digests, classes, similar, before)
+        assigned = splits.assign(candidates, options.split, watcher)
+        if not (assigned.splits == TRAIN).any():
+            raise UserError("The source has no training examples. Check its path.")
+        spec = content.choose_spec(np.flatnonzero(assigned.splits == TRAIN))
+        task = Task(spec, heads, exclusive, listing.origin, listing.objective)
+        grouping = _report_groups(listing, assigned, watcher)
+        _report_gaps(task, labels, assigned.splits, watcher)
+
+        def rows_at(rows: np.ndarray) -> Rows:
+            names = [examples[row].name for row in rows.tolist()]
+            twins = [examples[twin].name if twin >= 0 else "" for twin in assigned.near_copy_of[rows].tolist()]
+            return Rows(names, content.at(rows), labels[rows], content.digests[rows], assigned.groups[rows], twins)
+
+        # In digest order, every shard is a fair sample, however the source was sorted.
+        order = np.argsort(content.digests, kind="stable")
+        places = {name: order[assigned.splits[order] == split] for split, name in enumerate(SPLITS)}
+        details = {"split_settings": asdict(options.split), "grouping": grouping}
+        with watcher.progress("Writing records", sum(map(len, places.values()))) as advance:
+            records.write(stage / output.name, task, places, rows_at, details, advance)
+        shutil.rmtree(scratch)
+        own = replaced.file_names if replaced else []
+        ledger.refuse_others(output.parent, files.names_below(stage), own, "output_path")
+        files.publish(stage, records.index_path(output).name, own)
+    return DataSet.open(output)
+
+
+def _account_for(listing: Listing, options: PackOptions, watcher: Watcher) -> None:
+    """Says what became of everything that is not used. Raises UserError if that rules out packing."""
+    for note in listing.notes:
+        watcher.note(note)
+    for reason, names in listing.passed_over.items():
+        watcher.note(f"Passed over {len(names):,} ({reason}): {some(names, 3)}.")
+    count, lines = len(listing.problems), "".join(f"\n  {problem}" for problem in listing.problems)
+    if not listing.examples:
+        raise UserError(f"The source has no usable example, so nothing was written.{lines}")
+    if count and not options.skip_bad_files:
+        raise UserError(f"{count:,} unusable, so nothing was written. Mend them, or pass `skip_bad_files`:{lines}")
+    if count:
+        watcher.note(f"Skipped {count:,} unusable:{lines}")
+
+
+def _report_groups(listing: Listing, assigned: splits.Assignment, watcher: Watcher) -> Grouping:
+    numbers, sizes = np.unique(assigned.groups, return_counts=True)
+    if sizes.max() == 1:
+        return Grouping()
+    shown = []
+    for split in range(len(SPLITS)):
+        within, counts = np.unique(assigned.groups[assigned.splits == split], return_counts=True)
+        shown += within[counts > 1][:_SHOWN_GROUPS].tolist()
+    grouping = Grouping(int((sizes > 1).sum()), int(sizes[sizes > 1].sum()), tuple(shown))
+    largest = [listing.examples[row].name for row in np.flatnonzero(assigned.groups == numbers[sizes.argmax()])]
+    watcher.note(
+        f"{grouping.examples:,} of the {len(assigned.groups):,} examples are near-copies or share a group. They form "
+        f"{grouping.count:,} groups, which are never cut between splits. The largest is {some(largest, 2)}."
+    )
+    return grouping
+
+
+def _report_gaps(task: Task, labels: np.ndarray, assigned: np.ndarray, watcher: Watcher) -> None:
+    for head, column in zip(task.heads, labels.T, strict=True):
+        held_out = column[(assigned != TRAIN) & (column != MISSING)]
+        if unseen := [head.classes[label] for label in np.setdiff1d(held_out, column[assigned == TRAIN])]:
+            watcher.note(f"In '{head.name}', training has no example of {some(unseen)}. These will count as errors.")
+    for split, name in enumerate(SPLITS):
+        if not (assigned == split).any():
+            watcher.note(f"The {name} split is empty.")

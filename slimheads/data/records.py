@@ -1,0 +1,230 @@
+"""A data set on disk: TFRecord shards for each split, and an index that holds the Task."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from slimheads.core.inputs import InputKind
+from slimheads.core.task import MISSING, Task
+from slimheads.core.watcher import Advance
+from slimheads.data import shards
+from slimheads.data.shards import Batch, Rows
+from slimheads.support.errors import UserError
+from slimheads.support.parallel import cores, map_on_cores
+from slimheads.support.stored import StoredFormat
+
+FORMAT = StoredFormat("slimheads records", 2)
+SHARD_BYTES = 64 * 2**20  # Decoded. Training holds a few shards in memory at a time.
+SKETCH_SIZE = 1024
+_BYTES_A_WRITER = 3 * SHARD_BYTES  # Each loads TensorFlow, which is not worth its time and memory for less.
+
+
+@dataclass(frozen=True)
+class Shard:
+    ending: str  # Of its file name, before `.record`.
+    count: int
+    bytes: int
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """The groups of two or more examples that were kept together."""
+
+    count: int = 0
+    examples: int = 0
+    shown: tuple[int, ...] = ()  # A few groups of each split, for the report.
+
+
+@dataclass(frozen=True)
+class DataSet:
+    path: Path
+    task: Task
+    stored_input: InputKind  # The form in which inputs were packed. Batches come in the form `task.input`.
+    shards: dict[str, list[Shard]]  # By split.
+    class_counts: dict[str, list[list[int]]]  # By split, head and class.
+    fingerprint: str
+    training_sketch: list[int] = field(repr=False)  # The smallest training digests: enough to recognise the split.
+    format_version: int = FORMAT.version
+    split_settings: dict[str, Any] | None = None  # Unknown in format 1.
+    grouping: Grouping = Grouping()
+
+    @staticmethod
+    def open(path: Path) -> DataSet:
+        """`path` is the first training shard, which names the set."""
+        if not index_path(path).is_file():
+            cause = f"has no {index_path(path).name} beside it" if path.is_file() else "is not a record file"
+            raise UserError(f"{path} {cause}. Give the path that generate_tfrecord took as `output_path`.")
+        data = _read_index(path)
+        for split in data.shards.values():
+            for shard in split:
+                file = _shard_path(path, shard.ending)
+                if not file.is_file() or file.stat().st_size != shard.bytes:
+                    raise UserError(f"{file} is missing, cut off or changed. Run generate_tfrecord again.")
+        return data
+
+    @property
+    def file_names(self) -> list[str]:
+        endings = (shard.ending for split in self.shards.values() for shard in split)
+        return [index_path(self.path).name, *(_shard_path(self.path, ending).name for ending in endings)]
+
+    def count(self, split: str) -> int:
+        return sum(shard.count for shard in self.shards[split])
+
+    def labelled_count(self, split: str) -> int:
+        """The number of labels, over all heads."""
+        return sum(map(sum, self.class_counts[split]))
+
+    def none_count(self, split: str) -> int:
+        return self.count(split) - self.labelled_count(split) if self.task.exclusive else 0
+
+    def converted_to(self, spec: InputKind) -> DataSet:
+        """The same records, whose batches are resized or tokenised again for a model of the form `spec`."""
+        return replace(self, task=replace(self.task, input=spec))
+
+    def batches(self, split: str, size: int = 256, numbers: Sequence[int] | None = None) -> Iterator[Batch]:
+        """Streams a split, or the shards of it with these `numbers`. The stored order is already random."""
+        for file in self._files(split, numbers):
+            for batch in shards.read(file, self.stored_input, size):
+                if self.task.input != self.stored_input:
+                    batch = replace(batch, inputs=self.task.input.convert(batch.inputs, batch.texts))
+                yield batch
+
+    def listings(self, split: str) -> Iterator[Batch]:
+        """Like `batches`, but much faster and with no inputs."""
+        for file in self._files(split, None):
+            yield from shards.read(file, None, 4096)
+
+    def head(self, split: str, most: int) -> tuple[np.ndarray, np.ndarray]:
+        """The inputs and labels of a split's first examples, which are a fair sample of it."""
+        return self._collect(self.batches(split), min(most, self.count(split)))
+
+    def shard(self, split: str, number: int) -> tuple[np.ndarray, np.ndarray]:
+        return self._collect(self.batches(split, numbers=[number]), self.shards[split][number].count)
+
+    def _files(self, split: str, numbers: Sequence[int] | None) -> list[Path]:
+        chosen = self.shards[split] if numbers is None else [self.shards[split][number] for number in numbers]
+        return [_shard_path(self.path, shard.ending) for shard in chosen]
+
+    def _collect(self, batches: Iterator[Batch], count: int) -> tuple[np.ndarray, np.ndarray]:
+        inputs = np.empty((count, *self.task.input.shape), self.task.input.dtype)
+        labels = np.empty((count, self.task.label_width), np.int32)
+        filled = 0
+        while filled < count:
+            batch = next(batches)
+            room = min(len(batch.labels), count - filled)
+            inputs[filled : filled + room] = batch.inputs[:room]
+            labels[filled : filled + room] = batch.labels[:room]
+            filled += room
+        return inputs, labels
+
+
+def example_bytes(task: Task) -> int:
+    return math.prod(task.input.shape) * np.dtype(task.input.dtype).itemsize
+
+
+def index_path(path: Path) -> Path:
+    return path.parent / f"{path.name.removesuffix('.record')}.task.json"
+
+
+def replaceable(path: Path) -> DataSet | None:
+    """The data set that packing to `path` would replace, whole or not. Anything else at that path is refused."""
+    if index_path(path).exists():
+        return _read_index(path)
+    if path.exists():
+        raise UserError(f"{path} exists and was not written by slimheads. Choose another `output_path`.")
+    return None
+
+
+def write(
+    path: Path,
+    task: Task,
+    places: dict[str, np.ndarray],
+    rows_at: Callable[[np.ndarray], Rows],
+    details: dict[str, Any],
+    advance: Advance,
+) -> None:
+    """Writes the shards, on several cores, and then the index.
+
+    Args:
+        path: The first training shard.
+        task: What the examples are for.
+        places: For each split, its examples' numbers in the order to store them.
+        rows_at: Gives the examples with some of those numbers.
+        details: Further fields of `DataSet`, to store in the index.
+        advance: Hears how many examples are written.
+    """
+    planned = {split: _cut_into_shards(split, chosen, task) for split, chosen in places.items()}
+    summary = _Summary(task, list(places))
+
+    def jobs() -> Iterator[tuple[Path, Rows]]:
+        for split, by_ending in planned.items():
+            for ending, chosen in by_ending.items():
+                rows = rows_at(chosen)
+                summary.add(split, rows)
+                yield _shard_path(path, ending), rows
+
+    total_bytes = sum(map(len, places.values())) * example_bytes(task)
+    writers = min(cores(), math.ceil(total_bytes / _BYTES_A_WRITER))
+    written = 0
+    for count in map_on_cores(partial(shards.write, task), jobs(), writers):
+        written += count
+        advance(written)
+    listed = {
+        split: [Shard(ending, len(rows), _shard_path(path, ending).stat().st_size) for ending, rows in parts.items()]
+        for split, parts in planned.items()
+    }
+    FORMAT.write(index_path(path), {"task": task.to_json(), "shards": listed, **summary.to_json(), **details})
+
+
+class _Summary:
+    """What the index says about the examples, gathered shard by shard."""
+
+    def __init__(self, task: Task, splits: list[str]) -> None:
+        self._hash = hashlib.sha256(json.dumps([task.to_json()["input"], task.classes, task.sizes]).encode())
+        self._counts = {split: [np.zeros(len(head.classes), int) for head in task.heads] for split in splits}
+        self._sketch: list[int] = []
+
+    def add(self, split: str, rows: Rows) -> None:
+        for values in (split.encode(), rows.digests.tobytes(), rows.labels.tobytes()):
+            self._hash.update(values)
+        totals = self._counts[split]
+        for total, labels in zip(totals, np.array_split(rows.labels, len(totals), axis=1), strict=True):
+            total += np.bincount(labels[labels != MISSING], minlength=len(total))
+        if split == "train":  # Examples come in digest order, so the first are the smallest.
+            self._sketch += rows.digests[: SKETCH_SIZE - len(self._sketch)].tolist()
+
+    def to_json(self) -> dict[str, Any]:
+        counts = {split: [total.tolist() for total in totals] for split, totals in self._counts.items()}
+        return {"fingerprint": self._hash.hexdigest()[:16], "class_counts": counts, "training_sketch": self._sketch}
+
+
+def _cut_into_shards(split: str, chosen: np.ndarray, task: Task) -> dict[str, np.ndarray]:
+    """Each shard's examples, by the ending of its file name."""
+    if not len(chosen):
+        return {}
+    count = math.ceil(len(chosen) * example_bytes(task) / SHARD_BYTES)
+    first = "" if split == "train" else f".{split}"
+    endings = [first, *(f".{split}-{number:05d}" for number in range(1, count))]
+    return dict(zip(endings, np.array_split(chosen, count), strict=True))
+
+
+def _shard_path(path: Path, ending: str) -> Path:
+    return path.parent / f"{path.name.removesuffix('.record')}{ending}.record" if ending else path
+
+
+def _read_index(path: Path) -> DataSet:
+    def build(index: dict[str, Any]) -> DataSet:
+        task = Task.from_json(index["task"])
+        return msgspec.convert({**index, "path": path, "task": task, "stored_input": task.input}, DataSet)
+
+    return FORMAT.read(index_path(path), build)

@@ -1,0 +1,56 @@
+"""What every source produces."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+SPLIT_NAMES = {
+    **dict.fromkeys(("train", "training", "训练", "训练集"), "train"),
+    **dict.fromkeys(("validation", "val", "valid", "validate", "dev", "验证", "验证集"), "validation"),
+    **dict.fromkeys(("test", "testing", "holdout", "测试", "测试集"), "test"),
+}
+
+
+@dataclass(slots=True)
+class Example:
+    name: str  # How messages and reports refer to it.
+    content: Any  # An image's path or pixels, or a text.
+    labels: tuple[str | None, ...]  # One for each of the listing's columns.
+    split: str = "train"  # Where the user put it. Held-out splits that the user did not give are cut from "train".
+    groups: tuple[str, ...] = ()  # Examples that share one of these names stay in one split.
+    synthetic: bool = False
+
+
+@dataclass
+class Listing:
+    """A source's examples, and an account of everything else in it."""
+
+    kind: str  # A key of INPUT_KINDS.
+    examples: list[Example] = field(default_factory=list)
+    columns: tuple[str, ...] = ("label",)
+    objective: str = "classes"  # A key of OBJECTIVES.
+    origin: dict[str, Any] = field(default_factory=dict)  # Has an `alphabet` where the classes are characters.
+    problems: list[str] = field(default_factory=list)  # Files that are missing or unusable, which stop the packing.
+    passed_over: dict[str, list[str]] = field(default_factory=dict)  # Names of what is not used, by the reason.
+    notes: list[str] = field(default_factory=list)  # How the source was understood, where that was a choice.
+
+    def pass_over(self, name: str, reason: str) -> None:
+        self.passed_over.setdefault(reason, []).append(name)
+
+    def leave_out(self, unwanted: Sequence[bool], reason: str) -> None:
+        """Passes over the examples that `unwanted` marks."""
+        kept = []
+        for example, is_unwanted in zip(self.examples, unwanted, strict=True):
+            if is_unwanted:
+                self.pass_over(example.name, reason)
+            else:
+                kept.append(example)
+        self.examples = kept
+
+
+@cache
+def class_name(label: str) -> str:
+    """One spelling for a name that macOS stores decomposed, and valid Unicode for one that is not."""
+    return unicodedata.normalize("NFC", label).encode(errors="backslashreplace").decode()

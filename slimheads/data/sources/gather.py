@@ -1,0 +1,90 @@
+"""Choosing the reader for a source, and joining the splits that the user gave."""
+
+from pathlib import Path
+
+from slimheads.data.options import SourceOptions
+from slimheads.data.sources import idx
+from slimheads.data.sources.examples import Listing
+from slimheads.data.sources.image_finder import ImageFinder
+from slimheads.data.sources.image_folders import first_group, read_folder
+from slimheads.data.sources.labelled_rows import read_image_table
+from slimheads.data.sources.rows import key
+from slimheads.data.sources.texts import read_texts
+from slimheads.support.errors import UserError
+
+
+def gather(options: SourceOptions) -> Listing:
+    """Lists the examples of every path in `options`, without decoding any picture."""
+    main = options.text_path or options.labels_path or options.images_path
+    if main is None or (options.text_path is None) == (options.images_path is None):
+        raise UserError("Give one source: `images_path` (with `labels_path` for a label table), or `text_path`.")
+    for name in ("group_column", "label_columns", "split_column"):
+        if getattr(options, name) and not (options.text_path or options.labels_path):
+            raise UserError(f"`{name}` needs a table. Give it with `labels_path`.")
+    if options.text_path and (options.group_pattern or options.synthetic_path or options.labels_path):
+        raise UserError("`group_pattern`, `synthetic_path` and `labels_path` are for images. Leave them out.")
+
+    finder = ImageFinder(_folder(options.images_path)) if options.images_path and options.labels_path else None
+    listing = _read(main, options, finder)
+    for split, path in (("validation", options.validation_path), ("test", options.test_path)):
+        if path:
+            held_out = _read(path, options, finder)
+            for example in held_out.examples:
+                example.split = split
+            join(listing, held_out, path)
+    if finder:
+        for name in finder.never_found():
+            listing.pass_over(name, "not listed in the table")
+    if options.group_pattern:
+        _group_by_name(listing, options.group_pattern)
+    if options.synthetic_path:
+        drawn = read_folder(_folder(options.synthetic_path), None)
+        for example in drawn.examples:
+            example.split, example.synthetic = "train", True
+        if len(listing.columns) == 1:
+            drawn.columns = listing.columns
+        join(listing, drawn, options.synthetic_path)
+    return listing
+
+
+def join(listing: Listing, other: Listing, path: Path) -> None:
+    """Adds `other`, which was read from `path`, matching its label columns by their titles."""
+    places = {key(title): place for place, title in enumerate(other.columns)}
+    if set(places) != set(map(key, listing.columns)):
+        raise UserError(
+            f"{path} has the label columns {', '.join(other.columns)}, but the training source has "
+            f"{', '.join(listing.columns)}. Make them agree, or choose with `label_columns`."
+        )
+    order = [places[key(title)] for title in listing.columns]
+    for example in other.examples:
+        example.labels = tuple(example.labels[place] for place in order)
+    listing.examples += other.examples
+    listing.problems += other.problems
+    listing.notes += other.notes
+    for reason, names in other.passed_over.items():
+        listing.passed_over.setdefault(reason, []).extend(names)
+
+
+def _read(path: Path, options: SourceOptions, finder: ImageFinder | None) -> Listing:
+    if not path.exists():
+        raise UserError(f"{path} does not exist. Check the path.")
+    if options.text_path:
+        return read_texts(path, options)
+    if finder:
+        return read_image_table(path, finder, options)
+    return idx.read_idx(path) if idx.image_files(_folder(path)) else read_folder(path, options.label_pattern)
+
+
+def _folder(path: Path) -> Path:
+    if not path.is_dir():
+        raise UserError(f"{path} is not a folder. Give the folder of pictures; unpack an archive first.")
+    return path
+
+
+def _group_by_name(listing: Listing, pattern: str) -> None:
+    for example in listing.examples:
+        try:
+            example.groups += (first_group(pattern, example.name, "group_pattern"),)
+        except LookupError as error:
+            # Left ungrouped, it could land beside its own group's training shots.
+            raise UserError(f"{example.name}: {error}. Mend the pattern or the name.") from None

@@ -1,0 +1,156 @@
+"""Pictures whose label is their folder or a piece of their name."""
+
+import re
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from slimheads.core.inputs.folders import image_names
+from slimheads.core.task import DEFAULT_ALPHABET, NONE_CLASS
+from slimheads.data import generated
+from slimheads.data.sources.examples import SPLIT_NAMES, Example, Listing, class_name
+from slimheads.support.errors import UserError
+
+_NUMBERED = re.compile(r"image\d+_(-?\d+)", re.IGNORECASE)
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[^\W\dA-Za-z_]+")
+_SET_SUFFIX = re.compile("(dataset|data|set|images)$")
+
+
+class _Place(NamedTuple):
+    """What a picture's folders say."""
+
+    split: str | None  # None if it lies outside the split folders.
+    class_folder: str | None
+
+
+def read_folder(folder: Path, label_pattern: str | None) -> Listing:
+    listing = Listing("image")
+    names = _without_drawn(folder, list(image_names(folder, listing.pass_over)), listing)
+    if not names:
+        raise UserError(f"{folder} holds no images. Point `images_path` at your pictures, or run generate_train_data.")
+    folder, names = _past_wrappers(folder, names)
+    places = _places(folder, {_parent(name) for name in names})
+    has_class_folders = any(place.class_folder not in (None, NONE_CLASS) for place in places.values())
+
+    listing.origin = generated.read_description(folder) or {}
+    if not (label_pattern or has_class_folders or listing.origin):
+        if not any(_NUMBERED.fullmatch(stem(name)) for name in names):
+            raise UserError(
+                f"{folder} has no class folders, and {names[0]} is not named image<N>_<label>. "
+                "Say where the labels are with `label_pattern` or `labels_path`."
+            )
+        listing.origin = {"alphabet": DEFAULT_ALPHABET}
+
+    def label_of(name: str, class_folder: str | None) -> str:
+        if class_folder == NONE_CLASS:
+            return NONE_CLASS
+        if label_pattern:
+            return first_group(label_pattern, name, "label_pattern")
+        if not has_class_folders:
+            return _numbered_label(name, listing.origin["alphabet"])
+        if class_folder is None:
+            raise LookupError("it lies outside the class folders")
+        return generated.character_of(class_folder)
+
+    is_cut_from_frames = listing.origin.get("style") == "frames"
+    for name in names:
+        path, place = f"{folder}/{name}", places[_parent(name)]
+        try:
+            if place.split is None:
+                raise LookupError("it lies outside the split folders")
+            example = Example(path, path, _labels(label_of(name, place.class_folder)), place.split)
+        except LookupError as error:
+            listing.problems.append(f"{folder / name}: {error}")
+            continue
+        if is_cut_from_frames and "@" in name:  # Such crops are named <frame>@<place>.
+            example.groups = (stem(name).rpartition("@")[0],)
+        listing.examples.append(example)
+    return listing
+
+
+def stem(name: str) -> str:
+    base = name.replace("\\", "/").rpartition("/")[2]
+    return base.rpartition(".")[0] or base
+
+
+def first_group(pattern: str, name: str, option: str) -> str:
+    """The pattern's first group (or its whole match) in a file's name without the extension."""
+    match = re.search(pattern, stem(name))
+    if not match or not (found := match[1 if match.re.groups else 0]):
+        raise LookupError(f"its name does not match `{option}`")
+    return found
+
+
+def split_named(name: str) -> str | None:
+    """The split that a name such as `test`, `train_set`, `seg_val` or `TrainingData` stands for."""
+    words = (_SET_SUFFIX.sub("", word.lower()) for word in _WORD.findall(name))
+    splits = {SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES}
+    return splits.pop() if len(splits) == 1 else None
+
+
+def _parent(name: str) -> str:
+    return name.rpartition("/")[0]
+
+
+def _without_drawn(folder: Path, names: list[str], listing: Listing) -> list[str]:
+    """Leaves out the pictures that a pipeline drew into a working folder inside the user's."""
+    suffix = "datasets/images"
+    working = {name[: name.index(f"{suffix}/")] + suffix for name in names if f"{suffix}/" in name}
+    drawn = [inner for inner in working if (folder / inner / generated.DESCRIPTION).exists()]
+    for inner in drawn:
+        listing.pass_over(str(folder / inner), "written by slimheads")
+    return [name for name in names if not name.startswith(tuple(f"{inner}/" for inner in drawn))] if drawn else names
+
+
+def _past_wrappers(folder: Path, names: list[str]) -> tuple[Path, list[str]]:
+    """Unpacking an archive often adds a folder around the data."""
+    while True:
+        top, _, rest = names[0].partition("/")
+        is_only_folder = bool(rest) and all(name.startswith(f"{top}/") for name in names)
+        if not (is_only_folder and any(name.count("/") > 1 for name in names)):
+            return folder, names
+        folder, names = folder / top, [name.removeprefix(f"{top}/") for name in names]
+
+
+def _places(folder: Path, parents: set[str]) -> dict[str, _Place]:
+    """For each folder that holds pictures. The layout is SPLIT/CLASS, CLASS/SPLIT or CLASS."""
+    paths = {parent: parent.split("/") if parent else [] for parent in parents}
+    tops = {path[0] for path in paths.values() if path}
+    splits = _split_folders(tops, has_subfolders={path[0] for path in paths.values() if len(path) > 1})
+    if splits:
+        if strays := sorted(tops - set(splits)):
+            raise UserError(f"{folder / strays[0]} lies beside the split folders. Move it into one, or away.")
+        return {
+            parent: _Place(splits[path[0]] if path else None, path[1] if len(path) > 1 else None)
+            for parent, path in paths.items()
+        }
+    inner = {parent: split_named(path[1]) if len(path) > 1 else None for parent, path in paths.items() if path}
+    has_inner_splits = all(inner.values()) and len(set(inner.values())) > 1
+    return {
+        parent: _Place(inner.get(parent) if has_inner_splits else "train", path[0] if path else None)
+        for parent, path in paths.items()
+    }
+
+
+def _split_folders(tops: set[str], has_subfolders: set[str]) -> dict[str, str]:
+    """Which of the top folders are splits, and which. A class may be called `train`, or `test_tube`."""
+    exact = {top: SPLIT_NAMES[top.lower()] for top in tops if top.lower() in SPLIT_NAMES}
+    loose = {top: split for top in tops if (split := split_named(top))}
+    if len(set(loose.values())) > 1 and (len(loose) == len(tops) or set(loose) <= has_subfolders):
+        return loose
+    return exact if len(exact) > 1 or set(exact) & has_subfolders else {}
+
+
+@cache
+def _labels(label: str) -> tuple[str]:
+    return (class_name(label),)
+
+
+def _numbered_label(name: str, alphabet: str) -> str:
+    match = _NUMBERED.fullmatch(stem(name))
+    if not match:
+        raise LookupError("it is not named image<N>_<label>")
+    if not 0 <= int(match[1]) < len(alphabet):
+        last = len(alphabet) - 1
+        raise LookupError(f"label {match[1]} is out of range 0 to {last}; other labels need `label_pattern`")
+    return alphabet[int(match[1])]

@@ -1,0 +1,70 @@
+"""A table's rows as text, and finding the header among them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from slimheads.core.inputs.folders import is_image_name
+
+HEADER_SEARCH = 30  # The header lies within this many rows.
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+    sheet: str = ""  # Set where a workbook has several.
+
+    @property
+    def place(self) -> str:
+        """For messages."""
+        return f"sheet '{self.sheet}', line {self.line}" if self.sheet else f"line {self.line}"
+
+
+def key(title: str) -> str:
+    """Equal for titles that differ only in letter case and spaces."""
+    return unicodedata.normalize("NFC", " ".join(title.split())).casefold()
+
+
+def tidy(rows: Iterable[Row]) -> list[Row]:
+    """Strips every cell, and drops blank rows."""
+    stripped = (Row(row.line, [_stripped(cell) for cell in row.cells], row.sheet) for row in rows)
+    return [row for row in stripped if any(row.cells)]
+
+
+def named_header(rows: list[Row], known: set[str]) -> int | None:
+    """The place of the first row with one of the `known` titles, unless that is a label in a table begun above."""
+    top = rows[:HEADER_SEARCH]
+    for place, row in enumerate(top):
+        if _filled(row) > 1 and known & set(map(key, row.cells)):
+            has_table_above = any(_filled(above) >= _filled(row) for above in top[:place])
+            return None if has_table_above and _looks_like_data(row, rows) else place
+    return None
+
+
+def header_place(rows: list[Row], known: set[str]) -> int | None:
+    """The named header, or else the first row that is about as full as any."""
+    if (named := named_header(rows, known)) is not None:
+        return named
+    counts = [_filled(row) for row in rows[:HEADER_SEARCH]]
+    # One title may be missing, above a column of row numbers.
+    return next((place for place, count in enumerate(counts) if count >= max(2, max(counts) - 1)), None)
+
+
+def _stripped(cell: str) -> str:
+    stripped = cell.strip()
+    return cell if stripped == cell else stripped  # An untouched cell keeps its subclass.
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row.cells))
+
+
+def _looks_like_data(row: Row, rows: list[Row]) -> bool:
+    """Titles are not file names or numbers, and do not come again in their own columns."""
+    if any(is_image_name(cell) or re.fullmatch(r"[\d.]+", cell) for cell in row.cells):
+        return True
+    others = (other for other in rows[:1000] if other.cells != row.cells)
+    return any(
+        cell and cell == theirs for other in others for cell, theirs in zip(row.cells, other.cells, strict=False)
+    )

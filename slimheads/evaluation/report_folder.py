@@ -1,0 +1,62 @@
+"""The report folder, in which only slimheads' own, unchanged files are replaced."""
+
+import codecs
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from slimheads.evaluation.report import render
+from slimheads.evaluation.scorer import Results
+from slimheads.support import files
+from slimheads.support.ledger import Ledger, refuse_others
+from slimheads.support.stored import to_json
+
+METRICS, PAGE, TABLE = "metrics.json", "report.html", "predictions.csv"
+
+
+@dataclass(frozen=True)
+class Report:
+    stage: Path
+    table: IO[str]
+    ledger: Ledger
+
+    def publish(self, metrics: dict[str, Any], results: Results) -> Path:
+        """Returns the page's path."""
+        self.table.close()
+        _mark_if_not_ascii(self.stage / TABLE)
+        files.write_whole(self.stage / PAGE, render(metrics, results))
+        files.write_whole(self.stage / METRICS, to_json(metrics))
+        self.ledger.add_to(self.stage)
+        files.publish(self.stage, METRICS)
+        return self.stage.parent / PAGE
+
+
+@contextmanager
+def report_folder(folder: Path) -> Iterator[Report]:
+    ledger, names = Ledger(folder, "report"), (METRICS, PAGE, TABLE)
+    # A report from before there were ledgers is known by its page.
+    is_older = not ledger.path.exists() and (folder / PAGE).is_file() and _is_report(folder / PAGE)
+    refuse_others(folder, names, names if is_older else ledger.own_files(), "report_dir")
+    with files.staging(folder, "report") as stage, (stage / TABLE).open("w", encoding="utf-8", newline="") as table:
+        yield Report(stage, table, ledger)
+
+
+def _is_report(page: Path) -> bool:
+    with page.open("rb") as file:
+        return b"slimheads report</title>" in file.read(2000)
+
+
+def _mark_if_not_ascii(path: Path) -> None:
+    """Excel needs a byte order mark to show Chinese. Plain files go without, since it trips simple readers."""
+    marked = path.with_suffix(".marked")
+    with path.open("rb") as plain:
+        if all(line.isascii() for line in plain):
+            return
+        plain.seek(0)
+        with marked.open("wb") as file:
+            file.write(codecs.BOM_UTF8)
+            shutil.copyfileobj(plain, file)
+    files.move(marked, path)

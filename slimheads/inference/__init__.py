@@ -1,0 +1,1 @@
+"""Using an exported model. TensorFlow is imported only for a file that needs it."""

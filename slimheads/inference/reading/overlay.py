@@ -1,0 +1,39 @@
+"""A frame with its reading drawn on it."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from slimheads.core.inputs.image_files import encode_png
+from slimheads.inference.reading.reader import Reading
+from slimheads.support import files
+
+_GREEN, _ORANGE, _RED = (22, 163, 74), (234, 138, 0), (220, 38, 38)
+_WIDTH = 1200
+
+
+def save(path: Path, grey: np.ndarray, reading: Reading, min_confidence: float, roi: tuple[int, ...] | None) -> None:
+    """At a fixed size, so that the lettering is legible whatever the frame's size."""
+    scale = _WIDTH / max(grey.shape)
+    size = max(1, round(grey.shape[1] * scale)), max(1, round(grey.shape[0] * scale))
+    picture = cv2.cvtColor(cv2.resize(grey, size, interpolation=cv2.INTER_AREA), cv2.COLOR_GRAY2RGB)
+    if roi:
+        cv2.rectangle(picture, [round(value * scale) for value in roi], (37, 99, 235), 2)
+    for character in reading.characters:
+        left, top, width, height = (round(value * scale) for value in character.box)
+        colour = _GREEN if character.confidence >= min_confidence else _ORANGE
+        cv2.rectangle(picture, (left, top, width, height), colour, 2)
+        cv2.rectangle(picture, (left, top, 14, 16), colour, cv2.FILLED)
+        _write(picture, character.text, (left + 2, top + 13), 0.45)
+    banner = np.full((36, size[0], 3), {"ok": _GREEN, "uncertain": _ORANGE}.get(reading.status, _RED), np.uint8)
+    _write(
+        banner, f"{reading.status}  {reading.confidence:.3f}  {' | '.join(reading.text.splitlines())}", (10, 25), 0.7
+    )
+    with files.writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(encode_png(np.vstack([banner, picture])))
+
+
+def _write(picture: np.ndarray, text: str, origin: tuple[int, int], size: float) -> None:
+    cv2.putText(picture, text, origin, cv2.FONT_HERSHEY_SIMPLEX, size, (255, 255, 255), 1, cv2.LINE_AA)

@@ -1,0 +1,1 @@
+"""The model, its objectives and networks, and the run folder that holds its checkpoints."""

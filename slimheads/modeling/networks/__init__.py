@@ -1,0 +1,102 @@
+"""Every trunk, with its input normalisation and its default recipe. A new network is one module and one entry."""
+
+from functools import partial
+
+from slimheads.core.settings import Augmentation, Budget, Recipe
+from slimheads.modeling.networks import classic, compact, resnet, textcnn
+from slimheads.modeling.networks.network import Layers, Network, Pretrained
+from slimheads.support.errors import UserError
+
+
+def _tuned(trunk: Layers, budget: Budget) -> Network:
+    mild = Augmentation(shift=0.06, scale=0.08, rotation=6, contrast=0.15)
+    return Network(
+        input_kind="image",
+        preprocess=compact.preprocess,
+        trunk=trunk,
+        pool=compact.pool,
+        recipe=Recipe(
+            optimizer="muon",
+            learning_rate=0.02,
+            batch_size=128,
+            weight_decay=0.1,
+            label_smoothing=0.05,
+            augmentation=mild,
+        ),
+        budget=budget,
+        adapts_batch=True,
+        splits_batch=True,
+    )
+
+
+def _resnet(depth: int, epochs: int, revision: str) -> Network:
+    return Network(
+        input_kind="image",
+        preprocess=resnet.preprocess,
+        frozen=partial(resnet.early_stages, depth),
+        trunk=partial(resnet.last_stage, depth),
+        pool=resnet.pool,
+        recipe=Recipe(optimizer="adam", learning_rate=2e-3, batch_size=32, label_smoothing=0.05),
+        budget=Budget(epochs=epochs, min_steps=100, max_examples=1_000_000),
+        parameter_groups={"pretrained": (f"resnet{depth}/",)},
+        pretrained=Pretrained(
+            repository=f"timm/resnet{depth}.a1_in1k",
+            revision=revision,
+            licence="Apache-2.0",
+            input_side=224,
+            rename=resnet.rename_weights,
+        ),
+    )
+
+
+NETWORKS = {
+    "compact": _tuned(
+        compact.compact, Budget(epochs=60, min_steps=400, max_examples=480_000, extension=3, hard_below=0.9)
+    ),
+    "wide": _tuned(
+        compact.wide, Budget(epochs=60, min_steps=400, max_examples=650_000, extension=1.7, hard_below=0.93)
+    ),
+    "vgg6": Network(
+        input_kind="image",
+        preprocess=classic.centre,
+        trunk=classic.vgg6,
+        pool=classic.vgg6_dense,
+        recipe=Recipe(optimizer="momentum", learning_rate=0.01, batch_size=64, schedule="constant"),
+        budget=Budget(epochs=30, min_steps=500, max_examples=337_000),
+    ),
+    "lenet": Network(
+        input_kind="image",
+        preprocess=classic.to_unit,
+        trunk=classic.lenet,
+        pool=classic.lenet_dense,
+        recipe=Recipe(optimizer="adam", learning_rate=1e-4, batch_size=50, schedule="constant"),
+        budget=Budget(epochs=30, min_steps=1000, max_examples=500_000),
+    ),
+    "shallow": Network(
+        input_kind="image",
+        preprocess=classic.to_unit,
+        trunk=classic.shallow,
+        pool=classic.shallow_dense,
+        recipe=Recipe(optimizer="adam", learning_rate=1e-3, batch_size=100, schedule="step"),
+        budget=Budget(epochs=8, min_steps=400, max_examples=800_000),
+    ),
+    "resnet18": _resnet(18, epochs=8, revision="491b427b45c94c7fb0e78b5474cc919aff584bbf"),
+    "resnet50": _resnet(50, epochs=5, revision="767268603ca0cb0bfe326fa87277f19c419566ef"),
+    "textcnn": Network(
+        input_kind="text",
+        preprocess=textcnn.preprocess,
+        trunk=textcnn.textcnn,
+        pool=textcnn.pool,
+        linear_path=textcnn.NGRAM_PATH,
+        named_axes=textcnn.named_axes,
+        recipe=Recipe(optimizer="adam", learning_rate=3e-3, batch_size=64, label_smoothing=0.1),
+        budget=Budget(epochs=10, min_steps=300, max_examples=1_000_000),
+        parameter_groups={"sparse": (textcnn.TABLE,)},
+    ),
+}
+
+
+def network_named(name: str) -> Network:
+    if name not in NETWORKS:
+        raise UserError(f"There is no network '{name}'. Choose from: {', '.join(NETWORKS)}.")
+    return NETWORKS[name]

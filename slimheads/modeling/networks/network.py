@@ -1,0 +1,77 @@
+"""What the rest of the package needs to know about a trunk."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from slimheads.core.settings import Architecture, Budget, Recipe
+from slimheads.core.task import Task
+from slimheads.support.errors import UserError
+from slimheads.support.tf import Tensor
+
+Values = dict[str, np.ndarray]  # Variables' values, by name.
+Layers = Callable[[Tensor, bool, Architecture], Tensor]  # Takes inputs, `is_training` and the settings.
+# For variables whose slices stand for tokens or classes: by axis, what each slice stands for.
+NamedAxes = dict[str, dict[int, Sequence[Hashable]]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pretrained:
+    repository: str  # On huggingface.co.
+    revision: str
+    licence: str
+    input_side: int  # In pixels, as it was trained.
+    rename: Callable[[Values], Values]  # The file's tensors -> values by variable name within the trunk.
+
+    def load(self, file: Path | None = None) -> Values:
+        """From a `model.safetensors`, which is downloaded unless it is given."""
+        from safetensors import SafetensorError
+        from safetensors.numpy import load_file
+
+        path = file or self.download()
+        try:
+            return self.rename(load_file(path))
+        except (SafetensorError, OSError) as error:
+            raise UserError(f"{path} is not a readable safetensors file ({error}). Check `weights`.") from None
+
+    def download(self) -> Path:
+        from huggingface_hub import hf_hub_download
+
+        try:
+            return Path(hf_hub_download(self.repository, "model.safetensors", revision=self.revision))
+        except Exception as error:  # The hub client raises its HTTP library's errors as well as its own.
+            raise UserError(
+                f"Cannot fetch {self.repository} from huggingface.co ({type(error).__name__}). "
+                "Download its model.safetensors elsewhere and pass that file as `weights`."
+            ) from error
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinearPath:
+    """A second model straight from the inputs to the logits, trained beside the trunk under a loss of its own."""
+
+    scope: str
+    logits: Callable[[Tensor, int, Architecture], Tensor]  # Takes the inputs and the number of columns.
+    is_used: Callable[[Architecture], bool]
+    output_variable: Callable[[Architecture], str]  # The one whose last axis is those columns.
+    trunk_share: float  # The weight of the trunk's logits when the two are added.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Network:
+    input_kind: str  # A key of INPUT_KINDS.
+    preprocess: Callable[[Tensor], Tensor]
+    trunk: Layers  # -> a feature map [N, height, width, channels]
+    pool: Layers  # That map -> [N, features], for objectives that judge the whole input.
+    recipe: Recipe
+    budget: Budget
+    # The scopes of variables that are not updated in the plain way, by role: "pretrained" or "sparse".
+    parameter_groups: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    frozen: Callable[[Tensor], Tensor] | None = None  # Stages before the trunk that are never trained.
+    pretrained: Pretrained | None = None
+    linear_path: LinearPath | None = None
+    named_axes: Callable[[Task, Architecture], NamedAxes] = lambda *_: {}
+    adapts_batch: bool = False  # Whether a small set gets smaller batches.
+    splits_batch: bool = False  # Whether its layers are so small that each core should take examples of its own.

@@ -1,0 +1,158 @@
+"""One class for each question: heads under the masked softmax loss, and the router."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from slimheads.core.scoring import Tally
+from slimheads.core.settings import Recipe
+from slimheads.core.task import MISSING, tensor_names
+from slimheads.modeling.model import ROUTER, Model
+from slimheads.modeling.networks.network import NamedAxes, Values
+from slimheads.modeling.objectives.calibration import fit_temperature
+from slimheads.modeling.objectives.objective import ClassCounts, Measurements, Objective, Tensors
+from slimheads.support.tf import Tensor, tf
+
+_KEPT_PROBABILITIES = 2_000_000
+
+
+class Classes(Objective):
+    def model(self, is_training: bool = False, folded: bool = False) -> Model:
+        return Model(
+            is_training,
+            self.task.sizes,
+            exclusive=self.task.exclusive,
+            architecture=self.architecture,
+            folded=folded,
+            temperatures=self.temperatures,
+        )
+
+    def predict(self, frozen_features: Tensor, is_training: bool, folded: bool = False) -> Tensors:
+        return self.model(is_training, folded).predict_from(frozen_features)
+
+    def loss(self, prediction: Tensors, labels: Tensor, recipe: Recipe, counts: ClassCounts) -> Tensor:
+        return self.model(is_training=True).loss(
+            prediction,
+            labels,
+            head_weights=self.head_weights(recipe, counts),
+            class_weights=self.class_weights(recipe, counts),
+            label_smoothing=recipe.label_smoothing,
+        )
+
+    def head_weights(self, recipe: Recipe, counts: ClassCounts) -> dict[str, float]:
+        weights = dict.fromkeys(self.task.sizes, 1.0)
+        if self.task.exclusive and self.architecture.router:
+            # Weighted by their shares, the heads' and the router's losses add up to the final answer's cross-entropy.
+            total = sum(map(sum, counts))
+            weights = {name: sum(row) / total for name, row in zip(weights, counts, strict=True)}
+        for name, weight in recipe.head_weights:
+            weights[name] *= weight
+        return weights
+
+    def class_weights(self, recipe: Recipe, counts: ClassCounts) -> dict[str, Any]:
+        """By head, a weight for each class; empty if all are 1."""
+        if not (recipe.balance_classes or recipe.class_weights):
+            return {}
+        given, weights = dict(recipe.class_weights), {}
+        for head, row in zip(self.task.heads, counts, strict=True):
+            weights[head.name] = np.array([given.get(name, 1.0) for name in head.classes])
+            if recipe.balance_classes:
+                rivals = np.concatenate(counts) if self.task.exclusive else np.array(row)
+                weights[head.name] *= rivals.sum() / max(np.count_nonzero(rivals), 1) / np.clip(row, 1, None)
+        return weights
+
+    def outputs(self, prediction: Tensors) -> Tensors:
+        model = self.model()
+        heads = model.postprocess(prediction)
+        outputs = {tensor: heads[head] for head, tensor in tensor_names(self.task.sizes).items()}
+        if self.task.exclusive:
+            with tf.name_scope("answer"):
+                outputs["probabilities"] = model.probabilities(heads)
+                # By way of [N, 1], because OpenCV 4.14 leaves a one-dimensional ArgMax unwritten.
+                rows = tf.reshape(outputs["probabilities"], [-1, 1, len(self.task.classes)])
+                outputs["classes"] = tf.reshape(tf.argmax(rows, axis=2, output_type=tf.int32), [-1])
+        return outputs
+
+    def measures(self, prediction: Tensors, labels: Tensor) -> dict[str, Any]:
+        model = self.model()
+        return {
+            "labels": tf.identity(labels),
+            "losses": model.losses(model.logits(prediction), labels),
+            "probabilities": model.probabilities(model.postprocess(prediction)),
+        }
+
+    def score(self, batches: Iterable[dict[str, Any]], recipe: Recipe, counts: ClassCounts) -> Measurements:
+        heads = list(self.task.sizes)
+        tally, loss_sums = Tally.empty(self.task), dict.fromkeys([*heads, ROUTER], 0.0)
+        examples, first = 0, []
+        for batch in batches:
+            own = Tally.of(self.task, batch["probabilities"], batch["labels"])
+            tally += own
+            sizes = {**dict(zip(heads, own.labelled, strict=True)), ROUTER: len(batch["labels"])}
+            for name, loss in batch["losses"].items():
+                loss_sums[name] += float(loss * sizes[name])
+            if examples * len(self.task.classes) < _KEPT_PROBABILITIES:
+                first.append(batch)
+            examples += len(batch["labels"])
+        losses = {head: loss_sums[head] / count for head, count in zip(heads, tally.labelled, strict=True) if count}
+        weights = self.head_weights(recipe, counts)
+        curves = {
+            "loss": sum(weights[head] * loss for head, loss in losses.items()) + loss_sums[ROUTER] / examples,
+            "accuracy": tally.accuracy_with_nones,
+            **{f"loss/{head}": loss for head, loss in losses.items()},
+            **{f"accuracy/{head}": accuracy for head, accuracy in tally.by_head.items()},
+        }
+        probabilities = np.concatenate([batch["probabilities"] for batch in first])
+        labels = np.concatenate([batch["labels"] for batch in first])
+        return Measurements(tally.accuracy_with_nones, tally.accuracy_with_nones, curves, probabilities, labels)
+
+    def uncalibrated(self, prediction: Tensors) -> Tensors:
+        return self.model().logits(prediction) if self.architecture.router else {}
+
+    def calibrate(self, uncalibrated: Values, labels: np.ndarray) -> dict[str, float]:
+        """One temperature for each head and the router."""
+        targets = dict(zip(self.task.sizes, labels.T, strict=True))
+        if ROUTER in uncalibrated:
+            labelled = labels != MISSING
+            none = len(targets) if self.architecture.none else MISSING
+            targets[ROUTER] = np.where(labelled.any(axis=1), labelled.argmax(axis=1), none)
+        return {
+            name: fit_temperature(uncalibrated[name][truths != MISSING], truths[truths != MISSING])
+            for name, truths in targets.items()
+        }
+
+    def disagreement(self, expected: Values, got: Values) -> float:
+        """In probability. The logarithm of a tiny one may differ far more without harm."""
+        as_probabilities = np.exp if self.architecture.router else lambda logits: special.softmax(logits, axis=1)
+        heads = set(tensor_names(self.task.sizes).values())
+        differences = []
+        for name, value in expected.items():
+            if name in heads:
+                differences.append(np.abs(as_probabilities(got[name]) - as_probabilities(value)).max())
+            elif name == "classes":  # By its probability, since a tie may go either way.
+                chosen = expected["probabilities"][np.arange(len(value)), got[name]]
+                differences.append((expected["probabilities"].max(axis=1) - chosen).max())
+            else:
+                differences.append(np.abs(got[name] - value).max())
+        return float(np.max(differences))
+
+    def named_axes(self) -> NamedAxes:
+        model, scopes = self.model(), tensor_names(self.task.sizes)
+        columns = {head.name: [(head.name, name) for name in head.classes] for head in self.task.heads}
+        routes = [*self.task.sizes, None][: model.routes]  # None stands for "none of them".
+        axes: NamedAxes = {}
+        for kind in ("weights", "biases"):
+            axes |= {f"heads/{scopes[head]}/{kind}": {-1: keys} for head, keys in columns.items()}
+            axes |= {f"router/hidden/{kind}": {}, f"router/logits/{kind}": {-1: routes}}
+        if model.linear_path:
+            every_column = [key for keys in columns.values() for key in keys]
+            axes[model.linear_path.output_variable(self.architecture)] = {-1: [*every_column, *routes]}
+        return axes
+
+    def chance(self, counts: ClassCounts, total: int) -> float:
+        if self.task.exclusive:
+            classes = [count for row in counts for count in row]
+            return max(*classes, total - sum(classes)) / total
+        return float(np.mean([max(row) / sum(row) for row in counts if sum(row)]))

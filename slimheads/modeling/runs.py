@@ -1,0 +1,169 @@
+"""A run folder: what is being trained (`run.json`), and its checkpoints with the record of which ones are whole."""
+
+from __future__ import annotations
+
+import io
+import re
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from slimheads.core.settings import Architecture, Recipe
+from slimheads.core.task import Task
+from slimheads.modeling.networks import network_named
+from slimheads.modeling.networks.network import Network, Values
+from slimheads.modeling.objectives import objective_for
+from slimheads.modeling.objectives.objective import Objective
+from slimheads.support import checkpoints, files
+from slimheads.support.errors import UserError
+from slimheads.support.stored import StoredFormat
+from slimheads.support.tf import tf
+
+RUN_FILE, PROGRESS_FILE, SAMPLES_FILE, CHECKPOINT_LIST = "run.json", "progress.json", "samples.npz", "checkpoint"
+_RUN_FORMAT, _PROGRESS_FORMAT = StoredFormat("slimheads run", 2), StoredFormat("slimheads progress", 1)
+_CHECKPOINT = re.compile(r"model\.ckpt-(\d+)(\.index|\.meta|\.data-\d+-of-\d+)?")
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Written after each checkpoint, so it lists whole ones only."""
+
+    steps: tuple[int, ...] = ()  # The checkpoints kept, oldest first.
+    best_step: int | None = None
+    best_accuracy: float | None = None
+    best_merit: float | None = None
+    validations_below_best: int = 0
+    extended: bool = False
+    finished: bool = False
+
+    @property
+    def step(self) -> int:
+        return self.steps[-1] if self.steps else 0
+
+    def budget(self, recipe: Recipe) -> int:
+        return recipe.extended_steps if self.extended else recipe.num_steps
+
+
+@dataclass(frozen=True)
+class Samples:
+    """The examples that exporting needs, kept with the run so that it does not depend on the records."""
+
+    training_inputs: np.ndarray
+    validation_inputs: np.ndarray
+    validation_labels: np.ndarray
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    task: Task
+    architecture: Architecture
+    recipe: Recipe
+    records: Path
+    fingerprint: str
+    training_sketch: list[int] = field(repr=False)  # Of its own records, and those of any run that it started from.
+
+    @staticmethod
+    def open(folder: Path) -> Run:
+        if not (folder / RUN_FILE).is_file():
+            raise UserError(f"{folder} is not a run folder: it has no {RUN_FILE}. Give the `logdir` of a training run.")
+        return Run.parse((folder / RUN_FILE).read_bytes(), folder)
+
+    @staticmethod
+    def parse(content: str | bytes, folder: Path) -> Run:
+        def build(value: dict[str, Any]) -> Run:
+            beside = folder.resolve() / value["records_from_here"]  # Still right if both folders were moved together.
+            records = beside.resolve() if beside.exists() else Path(value["records"])
+            task = Task.from_json(value["task"])
+            return msgspec.convert({**value, "folder": folder, "task": task, "records": records}, Run)
+
+        return _RUN_FORMAT.loads(content, folder / RUN_FILE, build)
+
+    @property
+    def network(self) -> Network:
+        return network_named(self.architecture.network)
+
+    @property
+    def objective(self) -> Objective:
+        return objective_for(self.task, self.architecture)
+
+    def to_json(self) -> str:
+        description = {
+            "architecture": self.architecture,
+            "recipe": self.recipe,
+            "records": str(self.records.resolve()),
+            "records_from_here": files.path_from(self.folder, self.records),
+            "fingerprint": self.fingerprint,
+            "task": self.task.to_json(),
+            "training_sketch": self.training_sketch,
+        }
+        return _RUN_FORMAT.dumps(description)
+
+    def begin(self, progress: Progress, samples: Samples) -> None:
+        """Writes the folder's descriptions, before any checkpoint."""
+        files.write_whole(self.folder / RUN_FILE, self.to_json())
+        _PROGRESS_FORMAT.write(self.folder / PROGRESS_FILE, {"progress": progress})
+        content = io.BytesIO()
+        np.savez(content, **vars(samples))
+        files.write_whole(self.folder / SAMPLES_FILE, content.getvalue())
+
+    def samples(self) -> Samples | None:
+        """None for a run of format 1."""
+        if not (self.folder / SAMPLES_FILE).exists():
+            return None
+        with np.load(self.folder / SAMPLES_FILE) as arrays:
+            return Samples(**arrays)
+
+    def progress(self) -> Progress:
+        if not (self.folder / PROGRESS_FILE).exists():
+            return Progress()
+        progress = _PROGRESS_FORMAT.read(
+            self.folder / PROGRESS_FILE, lambda v: msgspec.convert(v["progress"], Progress)
+        )
+        return replace(progress, best_merit=progress.best_merit or progress.best_accuracy)
+
+    def steps_on_disk(self) -> list[int]:
+        matches = (_CHECKPOINT.fullmatch(path.name) for path in self.folder.glob("model.ckpt-*.index"))
+        return sorted(int(match[1]) for match in matches if match)
+
+    def prefix(self, step: int) -> Path:
+        return self.folder / f"model.ckpt-{step}"
+
+    def values(self, step: int) -> Values:
+        """A checkpoint's variables by name."""
+        try:
+            return checkpoints.values(self.prefix(step))
+        except (tf.errors.OpError, IndexError, RuntimeError, ValueError):
+            raise UserError(f"{self.prefix(step)} is missing, cut off or damaged. Use another checkpoint.") from None
+
+    def save(self, session: Any, saver: Any, step: int, progress: Progress, keep: int) -> Progress:
+        """Adds a checkpoint, then drops those that `progress` lists but for the latest `keep` and the best."""
+        steps = sorted({*progress.steps, step})
+        dropped = [old for old in steps[:-keep] if old != progress.best_step]
+        progress = replace(progress, steps=tuple(kept for kept in steps if kept not in dropped))
+        checkpoints.save(session, saver, self.prefix(step))
+        _PROGRESS_FORMAT.write(self.folder / PROGRESS_FILE, {"progress": progress})
+        # TensorFlow's own list, for `tf.train.latest_checkpoint` and TensorBoard's projector.
+        listed = "".join(f'all_model_checkpoint_paths: "model.ckpt-{kept}"\n' for kept in progress.steps)
+        files.write_whole(self.folder / CHECKPOINT_LIST, f'model_checkpoint_path: "model.ckpt-{step}"\n{listed}')
+        for old in dropped:
+            for ending in (".index", ".data-00000-of-00001"):
+                Path(f"{self.prefix(old)}{ending}").unlink(missing_ok=True)
+        return progress
+
+
+def find_checkpoint(path: Path) -> tuple[Run, int]:
+    """`training/model.ckpt-5265` names that step; a run folder names its best checkpoint."""
+    match = _CHECKPOINT.fullmatch(path.name)
+    run = Run.open(path.parent if match else path)
+    progress, on_disk = run.progress(), run.steps_on_disk()
+    if not on_disk:
+        raise UserError(f"{run.folder} has no checkpoint yet. Run train first.")
+    step = int(match[1]) if match else progress.best_step or progress.step or on_disk[-1]
+    if step not in on_disk:
+        kept = ", ".join(map(str, on_disk))
+        raise UserError(f"{run.prefix(step)} does not exist. The run's checkpoints are at the steps: {kept}.")
+    return run, step

@@ -1,0 +1,74 @@
+"""Spreading chunks of work over all cores, in order and in bounded memory."""
+
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Future
+from itertools import chain, islice
+from typing import TypeVar
+
+from slimheads.support.errors import UserError
+
+T = TypeVar("T")
+R = TypeVar("R")
+_FEWEST_CHUNKS = 5  # Fewer are done sooner than other processes could start.
+_MOST_WORKERS = 60  # Windows can wait on 63 handles, and the pool needs three of them.
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def chunked(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    iterator = iter(items)
+    while chunk := list(islice(iterator, size)):
+        yield chunk
+
+
+def map_on_cores(function: Callable[[T], R], chunks: Iterable[T], workers: int | None = None) -> Iterator[R]:
+    """Like `map`, in `workers` processes (default: one a core). The caller's script needs no `__main__` guard."""
+    workers = min(workers or cores(), _MOST_WORKERS)
+    rest = iter(chunks)
+    first = list(islice(rest, _FEWEST_CHUNKS))
+    if workers == 1 or len(first) < _FEWEST_CHUNKS:
+        yield from map(function, chain(first, rest))
+        return
+    from joblib.externals import loky
+
+    # Fresh processes, because a fork of one that has loaded TensorFlow can deadlock.
+    pool = loky.ProcessPoolExecutor(
+        workers, initializer=_start_worker, initargs=(os.getpid(),), env={"OPENBLAS_NUM_THREADS": "1"}
+    )
+    pending: deque[Future[R]] = deque()
+    try:
+        for chunk in chain(first, rest):
+            pending.append(pool.submit(function, chunk))
+            if len(pending) > 3 * workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    except BrokenExecutor:
+        raise UserError(
+            "A helper process was killed, most likely for lack of memory. Free some, or use fewer cores."
+        ) from None
+    finally:
+        for future in pending:
+            future.cancel()
+        pool.shutdown()
+
+
+def _start_worker(parent: int) -> None:
+    import cv2
+
+    cv2.setNumThreads(1)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl+C.
+    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+
+
+def _exit_with(parent: int) -> None:
+    import psutil
+
+    psutil.Process(parent).wait()
+    os._exit(1)

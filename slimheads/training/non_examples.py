@@ -1,0 +1,28 @@
+"""Drawn pictures that teach the router "none of them", where the task has room for that answer."""
+
+import numpy as np
+
+from slimheads.core import scoring
+from slimheads.data.records import DataSet, example_bytes
+from slimheads.data.synthesis import junk
+
+_MOST = 3000
+
+
+def kinds_for(data: DataSet) -> list[str]:
+    """The kinds of non-example that no class of the set resembles."""
+    return _survey(data)[0]
+
+
+def draw(data: DataSet, seed: int) -> np.ndarray | None:
+    """uint8 `[N, height, width, channels]`, or None if no kind is safe to teach."""
+    kinds, inputs = _survey(data)
+    return junk.draw_junk(kinds, inputs, min(_MOST, 2 * len(inputs)), np.random.default_rng(seed)) if kinds else None
+
+
+def _survey(data: DataSet) -> tuple[list[str], np.ndarray]:
+    task = data.task
+    if not (task.exclusive and task.objective == "classes" and task.input.kind == "image"):
+        return [], np.empty(0)
+    inputs, labels = data.head("train", int(np.clip(8 * 2**20 // example_bytes(task), 400, _MOST)))
+    return junk.kinds_to_teach(inputs, scoring.truths(task, labels)[:, 0]), inputs

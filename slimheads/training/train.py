@@ -1,0 +1,111 @@
+"""The training step of the pipeline: set up a new run or resume one, and train it."""
+
+import zlib
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from slimheads.core.watcher import SILENT, Watcher
+from slimheads.data.records import DataSet
+from slimheads.data.samples import take_samples
+from slimheads.modeling.runs import Progress, Run
+from slimheads.support import speed
+from slimheads.support.errors import UserError
+from slimheads.support.signals import pass_on
+from slimheads.support.tf import tf
+from slimheads.training import non_examples, start
+from slimheads.training.claim import claim
+from slimheads.training.cluster import Cluster, find_cluster
+from slimheads.training.feed import Feed
+from slimheads.training.graph import TrainingGraph
+from slimheads.training.loop import Loop, follow_chief
+from slimheads.training.options import TrainOptions
+from slimheads.training.plan import plan_run
+from slimheads.training.summaries import Summaries
+from slimheads.training.workers import Workers
+
+_CHIEFS_ONLY = ("init_from", "weights", "embeddings")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    run: Run
+    progress: Progress
+    signal: int = 0  # Set if Ctrl+C or SIGTERM arrived, here or on another worker. The run is saved.
+
+
+def train(
+    records: Path, logdir: Path, options: TrainOptions, watcher: Watcher = SILENT, workers: Workers | None = None
+) -> Outcome:
+    """Trains to the end of the budget, or until a signal arrives.
+
+    Args:
+        records: The path that packing wrote.
+        logdir: The run folder. If it has checkpoints, their run goes on.
+        options: What the user wants to differ from the defaults.
+        watcher: Hears of progress and of what was chosen.
+        workers: The cluster, if this process is one of several.
+    """
+    speed.keep_freed_memory()
+    data = DataSet.open(records)
+    is_chief = workers is None or workers.is_chief
+    run = plan_run(data, logdir, options if is_chief else replace(options, init_from=None, embeddings=None))
+    with tf.Graph().as_default() as tf_graph, ExitStack() as stack:
+        stack.enter_context(speed.one_blas_thread())
+        cluster = find_cluster(workers, run.recipe.batch_size, run.network.splits_batch, watcher)
+        stack.enter_context(closing(cluster))
+        if workers:
+            run = _chiefs_run(cluster, run, options)
+        data = data.converted_to(run.task.input)
+        tf.set_random_seed(run.recipe.seed + cluster.worker)  # Each worker drops out units of its own.
+        progress = stack.enter_context(claim(run)) if is_chief else Progress()
+        is_done = progress.finished and Run.open(logdir).recipe == run.recipe
+        progress = follow_chief(cluster, replace(progress, finished=is_done))
+        if progress.finished:
+            watcher.note(
+                f"{logdir} is already trained. To go on, raise `num_steps`; to start anew, use another folder."
+            )
+            return Outcome(run, progress)
+
+        drawn = non_examples.draw(data, run.recipe.seed) if run.architecture.none else None
+        feed = Feed(data, run.recipe, drawn, cluster.worker, cluster.worker_count)
+        graph = TrainingGraph(run, cluster, data.class_counts["train"], feed.can_cache)
+        if not is_chief:
+            graph.load({})
+        elif progress.steps:
+            graph.load(run.values(progress.step))
+        else:
+            graph.load(start.starting_values(run, data, options, graph.values(graph.model_names), watcher))
+        if progress.steps:
+            watcher.note(f"Resuming from step {progress.step:,}.")
+        if graph.caches:
+            feed.cache(graph.frozen_features, watcher)
+        summaries = None
+        if is_chief:
+            run.begin(progress, take_samples(data))
+            summaries = stack.enter_context(closing(Summaries(run, data, progress.step, tf_graph)))
+        loop = Loop(run, data, options, cluster, graph, feed, summaries, progress, watcher)
+        signal = loop.train()
+        return Outcome(run, loop.progress, signal)
+
+
+def train_to_the_end(records: Path, logdir: Path, options: TrainOptions, watcher: Watcher = SILENT) -> Outcome:
+    """`train` as one step of a longer job, which a signal must stop as well."""
+    outcome = train(records, logdir, options, watcher)
+    if outcome.signal:
+        watcher.note(f"Stopped and saved at step {outcome.progress.step:,}. Run the same command to resume.")
+        pass_on(outcome.signal)
+        raise KeyboardInterrupt  # In case the program's handler returns.
+    return outcome
+
+
+def _chiefs_run(cluster: Cluster, own: Run, options: TrainOptions) -> Run:
+    """Workers that differ would train on a mixture, or wait for each other at different steps."""
+    settings = {name: value for name, value in options.given().items() if name not in _CHIEFS_ONLY}
+    checksums = [zlib.crc32(repr(value).encode()) for value in (own.fingerprint, settings)]
+    chiefs = cluster.agree(*checksums)
+    if chiefs[0] != checksums[0]:
+        raise UserError(f"{own.records} holds other records than the chief's. Copy the chief's to every worker.")
+    if chiefs != checksums:
+        raise UserError("This worker's options differ from the chief's. Run the same command on every worker.")
+    return replace(Run.parse(cluster.share(own.to_json().encode()), own.folder), records=own.records)
