@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -137,3 +138,23 @@ def seeded_resnet(path, depth):
                 layer(f"{name}.downsample.0", f"{name}.downsample.1", channels, entering, 1)
     save_file({name: value.astype(np.float32) for name, value in tensors.items()}, str(path))
     return path
+
+
+def texture(seed, size=96):
+    """A surface of its own for each seed, as a part has."""
+    rng = np.random.default_rng(seed)
+    layers = (
+        cv2.resize(rng.normal(size=(side, side)), (size, size), interpolation=cv2.INTER_CUBIC) for side in (5, 14)
+    )
+    return (128 + 22 * sum(layers)).clip(0, 255).astype(np.uint8)
+
+
+def another_shot(pixels, rng):
+    """Shifted, in other light, at another size, and at times mirrored."""
+    moved = np.roll(pixels, rng.integers(-2, 3, 2), axis=(0, 1)) * rng.uniform(0.5, 1.3)
+    moved = cv2.resize(moved + rng.normal(0, 2, moved.shape), None, fx=rng.uniform(0.7, 1.2), fy=rng.uniform(0.7, 1.2))
+    return np.ascontiguousarray(moved[:, :: rng.choice([1, -1])]).clip(0, 255).astype(np.uint8)
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}

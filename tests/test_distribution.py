@@ -8,6 +8,7 @@ from dataclasses import replace
 from unittest.mock import Mock
 
 import numpy as np
+import psutil
 import pytest
 from helpers import pack, refused, run, script, seeded_resnet
 from hypothesis import given, settings
@@ -19,7 +20,7 @@ from slimheads.modeling.networks import NETWORKS
 from slimheads.modeling.runs import Run
 from slimheads.support.errors import UserError
 from slimheads.support.tf import tf
-from slimheads.training import cluster
+from slimheads.training import cluster, ports
 from slimheads.training.feed import Feed
 from slimheads.training.workers import Workers
 
@@ -48,6 +49,8 @@ def start_workers(tmp_path):
     def start(*flags, second=()):
         for index in range(2):
             environment = {**os.environ, "TF_CONFIG": config(addresses, index)}
+            # Nothing listens at this proxy, so workers that obeyed it would never meet.
+            environment |= {"http_proxy": f"http://{free_addresses(1)[0]}", "no_proxy": "", "no_grpc_proxy": ""}
             own = "--logdir", tmp_path / f"worker{index}", *second * index
             started.append(script("train", *flags, *own, env=environment))
         return started[-2:]
@@ -214,3 +217,24 @@ def test_workers_stream_different_shards(tmp_path, colours, monkeypatch):
         )  # A shard a batch.
         seen.append({picture.tobytes() for _ in range(2) for picture in next(batches)[0]})
     assert not seen[0] & seen[1] and len(seen[0] | seen[1]) == data.count("train")
+
+
+@pytest.mark.skipif(not hasattr(socket, "SO_BINDTODEVICE"), reason="only Linux can confine a port")
+def test_a_loopback_workers_port_is_bound_to_the_loopback_interface():
+    workers = Workers.parse(config(free_addresses(2), 0))
+    server = tf.distribute.Server({"worker": [workers.address]}, start=False)
+    ports.confine(workers, ports.interface_for(workers))
+    server.start()
+    port = int(workers.address.rpartition(":")[2])
+    listeners = [one for one in psutil.Process().net_connections() if one.laddr.port == port and one.status == "LISTEN"]
+    with socket.socket(fileno=os.dup(listeners[0].fd)) as listener:
+        assert listener.getsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, 16).rstrip(b"\0") == b"lo"
+    with tf.Graph().as_default(), tf.Session(server.target) as session:
+        assert session.run(tf.constant(7)) == 7
+
+
+def test_a_port_that_cannot_be_confined_opens_only_on_request(tmp_path, colours, monkeypatch):
+    monkeypatch.delattr(socket, "SO_BINDTODEVICE", raising=False)
+    monkeypatch.setenv("TF_CONFIG", config(free_addresses(2), 0))
+    assert "--open_port" in refused("train", "--record_path", colours, "--logdir", tmp_path)
+    assert ports.interface_for(Workers.from_environment(open_port=True)) is None

@@ -135,3 +135,18 @@ def test_the_report_opens_offline_in_a_browser_with_names_as_text(tmp_path, awkw
         assert page.locator("svg").count() == 2 and page.locator(".matrix td").count() == 25
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
         assert not problems and len([url for url in requests if not url.startswith("data:")]) == 1
+
+
+def test_a_promise_is_wrong_in_one_trial_of_twenty_at_most():
+    def promises(true_error, seed):
+        rng = np.random.default_rng(seed)
+        answers = (rng.random(5000) < true_error).astype(int)
+        return measured(np.zeros(5000, int), answers, rng.uniform(0.9, 1, 5000)).threshold_for(0.01) is not None
+
+    assert sum(promises(0.0101, seed) for seed in range(300)) <= 20
+    assert sum(promises(0.002, seed) for seed in range(50)) >= 40
+
+
+def test_a_promise_counts_groups():
+    metrics = measured(np.zeros(600, int), np.zeros(600, int), np.full(600, 0.99))
+    assert metrics.threshold_for(0.01, evidence=300) and not metrics.threshold_for(0.01, evidence=100)

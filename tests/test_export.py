@@ -4,12 +4,13 @@ import shutil
 import cv2
 import numpy as np
 import pytest
-from helpers import noise, refused, run
+from helpers import noise, refused, run, snapshot
 from hypothesis import given
 from hypothesis import strategies as st
 
 from slimheads import Predictor
 from slimheads.core.task import tensor_names
+from slimheads.data.records import DataSet
 from slimheads.export import graphs
 from slimheads.modeling.networks import NETWORKS
 from slimheads.modeling.objectives.calibration import fit_temperature
@@ -22,26 +23,26 @@ def sample_of(folder):
     return json.loads((folder / "sample_expected.json").read_text("utf-8"))
 
 
-def snapshot(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
 # The ResNets are slow to export, so they run beside the other runtimes, which need those exports anyway.
 @pytest.mark.parametrize(
     "network", [pytest.param(name, marks=[pytest.mark.runtimes] * name.startswith("resnet")) for name in NETWORKS]
 )
-def test_every_file_gives_the_checkpoints_outputs(exported, network):
-    folder = exported(network)
-    sample = sample_of(folder)
-    batch = np.array([sample["prepared_input"]] * 3, np.int32 if network == "textcnn" else np.uint8)
+def test_every_file_gives_the_checkpoints_outputs(exported, network, colours, texts):
+    folder, is_text = exported(network), NETWORKS[network].input_kind == "text"
+    sample, others = sample_of(folder), DataSet.open(texts if is_text else colours).head("train", 4)[0]
+    batch = np.concatenate([others, np.array([sample["prepared_input"]], others.dtype)])
+    reference = Predictor(folder / "model.ckpt.meta")
+    one_by_one = [reference.outputs(row[None]) for row in batch]
     results = [Predictor(folder / name).outputs(batch) for name in FILES]
-    if network != "textcnn":
+    if not is_text:
         net, names = cv2.dnn.readNetFromONNX(str(folder / "model.onnx")), list(sample["outputs"])
         net.setInput(cv2.dnn.blobFromImages([image[..., ::-1] for image in batch], swapRB=True))
         results.append(dict(zip(names, net.forward(names), strict=True)))
     for outputs in results:
         for name, expected in sample["outputs"].items():
-            assert np.squeeze(outputs[name][2]) == pytest.approx(np.squeeze(expected), abs=1e-3)
+            rows = np.reshape(outputs[name], (len(batch), -1))
+            assert rows[-1] == pytest.approx(np.ravel(expected), abs=1e-3)
+            assert rows == pytest.approx(np.array([np.ravel(one[name]) for one in one_by_one]), abs=1e-3)
 
 
 def test_the_frozen_graph_is_clean_and_keeps_the_tensor_contract(captcha_export):
@@ -69,11 +70,12 @@ def test_the_saved_model_serves_through_its_signature(captcha_export):
     assert outputs["digits"].numpy()[0] == pytest.approx(sample["outputs"]["digits"], abs=1e-3)
 
 
-def test_the_int8_model_is_smaller_and_close(captcha_export):
+def test_the_int8_model_is_smaller_and_close(captcha_export, captchas):
     paths = [captcha_export / name for name in ("model.onnx", "model.int8.onnx")]
-    batch = np.array([sample_of(captcha_export)["prepared_input"]], np.uint8)
-    assert paths[1].stat().st_size < paths[0].stat().st_size / 2
-    assert np.allclose(*(Predictor(path).probabilities(batch) for path in paths), atol=0.1)
+    inputs = DataSet.open(captchas / "train.record").head("train", 400)[0]
+    exact, rough = (Predictor(path).probabilities(inputs) for path in paths)
+    assert paths[1].stat().st_size < paths[0].stat().st_size / 2 and len(set(exact.argmax(axis=1))) > 10
+    assert np.abs(exact - rough).max() < 0.1 and np.mean(exact.argmax(axis=1) == rough.argmax(axis=1)) > 0.85
 
 
 def test_awkward_head_names_are_mapped_to_tensor_names(exported):

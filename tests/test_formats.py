@@ -5,9 +5,11 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import refused, run
+from helpers import TOPICS, everything, pack, refused, run
 
 from slimheads import Predictor
+from slimheads.data.packing.earlier import same_examples
+from slimheads.data.records import DataSet
 
 RELEASED = sorted(Path(__file__).parent.glob("fixtures/v*/*"))
 
@@ -24,11 +26,47 @@ def test_old_records_runs_and_exports_still_work(tmp_path, stored):
             max(sample["outputs"]["probabilities"]), abs=1e-4
         )
     assert "Accuracy" in run("evaluate", "--model_path", folder / "export", "--split", "train").out
-    flags = json.loads((folder / "flags.json").read_text())
+    run(
+        "export_inference_graph",
+        "--trained_checkpoint_prefix",
+        folder / "run",
+        "--output_directory",
+        folder / "export",
+        "--formats",
+        "pb",
+    )
     assert (
         "Resuming"
-        in run("train", "--record_path", folder / "x.record", "--logdir", folder / "run", *flags, "--num_steps", 22).err
+        in run("train", "--record_path", folder / "x.record", "--logdir", folder / "run", "--num_steps", 22).err
     )
+
+
+def test_old_records_give_each_example_its_label():
+    images, texts = (DataSet.open(RELEASED[0].parent / kind / "x.record") for kind in ("images", "texts"))
+    labelled = everything(images)
+    assert len(labelled) == 16
+    for name, labels in labelled.items():  # Each is named image<N>_<place in the alphabet>.jpg
+        assert labels == [("1", None), ("2", None), (None, "A"), (None, "B")][int(name[-5])]
+    batch = next(texts.batches("train"))
+    assert len(batch.texts) == 10
+    for text, ids, [label] in zip(batch.texts, batch.inputs, batch.labels, strict=True):
+        assert text.split()[0] in TOPICS[texts.task.classes[label]]
+        assert "".join(texts.task.input.vocabulary[number] for number in ids if number) == text.replace(" ", "")
+
+
+def test_packing_over_old_records_keeps_their_training_examples_and_counts_as_the_same_data(tmp_path):
+    folder = shutil.copytree(RELEASED[0].parent / "texts", tmp_path / "copy")
+    old = DataSet.open(folder / "x.record")
+    batches = [batch for split in old.shards for batch in old.batches(split)]
+    rows = [
+        (text, old.task.classes[label]) for one in batches for text, [label] in zip(one.texts, one.labels, strict=True)
+    ]
+    (tmp_path / "t.txt").write_text("".join(f"{text}\t{label}\n" for text, label in rows), "utf-8")
+    flags = "--text_path", tmp_path / "t.txt", "--test_fraction", 0.45, "--keep_split_of", old.path
+    new = pack(tmp_path / "x.record", *flags).data
+    assert set(batches[0].texts) <= set(next(new.batches("train")).texts) and same_examples(old, new)
+    (tmp_path / "t.txt").write_text("".join(f"{text}\t{label}\n" for text, label in rows[1:]), "utf-8")
+    assert not same_examples(old, pack(tmp_path / "x.record", *flags).data)
 
 
 def test_a_newer_format_is_refused(tmp_path):

@@ -4,11 +4,13 @@ import zlib
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from helpers import noise, save
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
+from slimheads import UserError
 from slimheads.core.inputs import BadInput, ImageSpec, TextSpec, image_files, images, tokens
 
 CLEAN = cv2.resize(noise(0, (3, 4, 3)), (48, 32), interpolation=cv2.INTER_LINEAR)
@@ -151,3 +153,71 @@ def test_any_text_encodes_to_known_ids_then_padding(text):
     ids = TextSpec(6, tokens.MIXED_PATTERN, (*tokens.RESERVED, "a", "0")).prepare(text).tolist()
     assert len(ids) == 6 and set(ids) <= {0, 1, 2, 3}
     assert ids == sorted(ids, key=lambda one: one == tokens.PAD)
+
+
+@pytest.mark.parametrize("compression", [None, "lzw"])
+@pytest.mark.parametrize("form", ["planar", "padded", "white", "alpha"])
+def test_a_deep_tiff_of_any_layout_gives_the_clean_pixels(tmp_path, form, compression):
+    deep, nothing = CLEAN.astype(np.uint16) * 257, np.zeros((32, 48, 1), np.uint16)
+    stored, options = {
+        "planar": (deep.transpose(2, 0, 1), {"photometric": "rgb", "planarconfig": "separate"}),
+        "padded": (np.dstack([deep, nothing]), {"photometric": "rgb", "extrasamples": ["unspecified"]}),
+        "alpha": (np.dstack([deep, ~nothing]), {"photometric": "rgb", "extrasamples": ["assocalpha"]}),
+        "white": (~deep[..., 0], {"photometric": "miniswhite"}),
+    }[form]
+    tifffile.imwrite(tmp_path / "a.tif", stored, compression=compression, **options)
+    expected = CLEAN[..., :1] if form == "white" else CLEAN
+    assert distance(tmp_path / "a.tif", ImageSpec(*expected.shape), expected) == 0
+
+
+@pytest.mark.parametrize("maximum", [1023, 4095])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_a_pnm_file_states_its_own_depth(tmp_path, maximum, channels):
+    values = np.rint(CLEAN[..., :channels] * (maximum / 255)).astype(">u2")
+    (tmp_path / "a.pnm").write_bytes(f"P{5 if channels == 1 else 6} 48 32 {maximum}\n".encode() + values.tobytes())
+    assert distance(tmp_path / "a.pnm", ImageSpec(32, 48, channels), CLEAN[..., :channels]) == 0
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.gif", "a.png", "a.webp"])
+def test_several_pages_or_frames_are_refused(tmp_path, name):
+    save(tmp_path / name, CLEAN, save_all=True, append_images=[Image.fromarray(255 - CLEAN)])
+    with pytest.raises(BadInput, match="several"):
+        prepare(tmp_path / name, SPEC)
+
+
+def test_avif_is_read(tmp_path):
+    assert distance(save(tmp_path / "a.avif", CLEAN, quality=100, subsampling="4:4:4")) <= 3
+
+
+def test_a_tag_of_the_wrong_type_does_not_stop_the_turning(tmp_path):
+    # Orientation 6, then a resolution given as text.
+    entries = struct.pack("<HHII", 0x0112, 3, 1, 6) + struct.pack("<HHI4s", 0x011A, 2, 3, b"72")
+    path = save(tmp_path / "a.jpg", CLEAN, exif=b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + entries + bytes(4))
+    assert images.load(path).shape == (48, 32, 3)
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "RGBa", "RGBX", "CMYK", "YCbCr", "HSV", "LAB", "P", "PA"])
+def test_a_pil_image_in_any_colour_mode_gives_its_colours(mode):
+    image = Image.fromarray(CLEAN)
+    image = (
+        image.quantize(256).convert(mode)
+        if "P" in mode
+        else image.convert("RGBA" if mode == "RGBa" else "RGB").convert(mode)
+    )
+    assert np.abs(prepare(image, SPEC).astype(int) - EXPECTED).mean() < 3
+
+
+def test_grey_pil_images_are_read_and_floats_refused():
+    grey, spec = CLEAN[..., :1], ImageSpec(32, 48, 1)
+    image, deep = Image.fromarray(grey[..., 0]), Image.fromarray(grey[..., 0].astype(np.uint16) * 257)
+    assert [distance(one, spec, grey) for one in (image, image.convert("LA"), deep, deep.convert("I"))] == [0] * 4
+    assert distance(image.convert("1", dither=0), spec, (grey > 127) * 255) == 0
+    with pytest.raises(BadInput, match="floating"):
+        prepare(image.convert("F"), spec)
+
+
+def test_channels_first_arrays_are_refused():
+    with pytest.raises(UserError, match="channels first"):
+        list(SPEC.enumerate(CLEAN.transpose(2, 0, 1)))
+    with pytest.raises(BadInput, match="channels first"):
+        prepare(CLEAN.transpose(2, 0, 1), SPEC)

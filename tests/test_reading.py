@@ -1,11 +1,12 @@
 import json
 import re
+import signal
 
 import captcha.image
 import cv2
 import numpy as np
 import pytest
-from helpers import contents, pack, refused, run, save
+from helpers import contents, pack, refused, run, save, snapshot
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFont
@@ -14,6 +15,7 @@ from slimheads import Reader, UserError
 from slimheads.data.synthesis import dot_font
 from slimheads.inference.reading.chains import best_chain
 from slimheads.inference.reading.patterns import Pattern
+from slimheads.training.graph import TrainingGraph
 
 ALPHABET, PITCH, LEFT = "234578AEKX:-", 42, 150
 CODE = "A27-4K8"
@@ -173,3 +175,15 @@ def test_a_pattern_settles_o_against_0_only_where_the_model_wavers():
 def test_the_two_dot_columns_of_a_colon_are_one_character():
     chain = best_chain([(0, 4), (0, 10), (6, 10)], np.array([[0.99], [0.95], [0.99]]), Pattern.parse(".+", ":"), ":")
     assert len(chain) == 1
+
+
+def test_ctrl_c_while_frames_are_cut_leaves_the_earlier_crops(tmp_path, monkeypatch):
+    monkeypatch.setattr("slimheads.frames._DRAWN", 200)
+    run("generate_train_data", "--output_dir", tmp_path / "cut", "--num_images", 5)
+    before, step = snapshot(tmp_path / "cut"), TrainingGraph.step
+    monkeypatch.setattr(TrainingGraph, "step", lambda *a: signal.raise_signal(signal.SIGINT) or step(*a))
+    save(tmp_path / "frames/a.png", frame("A247"))
+    (tmp_path / "texts.csv").write_text("file,text\na,A247\n")
+    source = "--frames_path", tmp_path / "frames", "--labels_path", tmp_path / "texts.csv"
+    run("generate_train_data", *source, "--output_dir", tmp_path / "cut", status=130)
+    assert snapshot(tmp_path / "cut") == before

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from slimheads.core.inputs.augment import augment
 from slimheads.core.settings import Augmentation, Recipe
 from slimheads.data.records import DataSet
 from slimheads.data.synthesis import junk
+from slimheads.modeling.networks import NETWORKS
 from slimheads.modeling.runs import Run
 from slimheads.training.graph import TrainingGraph
 from slimheads.training.schedules import learning_rate
@@ -260,3 +262,72 @@ def test_augmentation_neither_mirrors_nor_brightens_unasked(seed, channels):
     changed = augment(images.copy(), Augmentation(0.06, 0.08, 6, 0.15), 1, np.random.default_rng(seed))
     assert (changed[:, :, :15].mean(axis=(1, 2, 3)) > changed[:, :, 15:].mean(axis=(1, 2, 3))).all()
     assert np.abs(changed.mean(axis=(1, 2, 3)) - images.mean()).max() < 2 and not np.array_equal(changed, images)
+
+
+def test_a_run_resumes_with_its_own_settings_whatever_the_defaults(tmp_path, captchas, monkeypatch):
+    flags = "--record_path", captchas / "train.record", "--logdir", tmp_path
+    at_step(monkeypatch, 2, lambda _: signal.raise_signal(signal.SIGINT))
+    run("train", *flags, "--network", "shallow", "--num_steps", 6, "--batch_size", 8, status=130)
+    changed = replace(NETWORKS["shallow"].recipe, optimizer="sgd", learning_rate=9)
+    monkeypatch.setitem(NETWORKS, "shallow", replace(NETWORKS["shallow"], recipe=changed))
+    assert "Training shallow on" in run("train", *flags).err
+    resumed = Run.open(tmp_path)
+    assert (resumed.recipe.optimizer, resumed.recipe.batch_size, resumed.progress().step) == ("adam", 8, 6)
+
+
+def test_init_from_keeps_the_input_size_and_the_record_of_what_it_trained_on(tmp_path, exported):
+    earlier = Run.open(exported("compact").parent)
+    for number in range(12):
+        save(tmp_path / f"i/{'ab'[number % 2]}/{number}.png", noise(number, (90, 90)))
+    data = pack(tmp_path / "x.record", "--images_path", tmp_path / "i").data
+    run(
+        "train",
+        "--record_path",
+        data.path,
+        "--logdir",
+        tmp_path / "run",
+        "--init_from",
+        earlier.folder,
+        "--num_steps",
+        1,
+    )
+    later = Run.open(tmp_path / "run")
+    assert later.task.input == earlier.task.input
+    assert set(later.training_sketch) == {*earlier.training_sketch, *data.training_sketch}
+
+
+def test_init_from_keeps_a_text_models_answers_under_new_tokens_and_classes(tmp_path, exported):
+    lines = [
+        f"aaa zebra {word},{topic},{tone}\n"
+        for word, topic, tone in (("x", "art", "good"), ("y", "sport", "bad"), ("z", "food", "bad"))
+    ]
+    (tmp_path / "t.csv").write_text("text,topic,tone\n" + "".join(lines))
+    pack(tmp_path / "x.record", "--text_path", tmp_path / "t.csv")
+    start = (
+        "--init_from",
+        exported("textcnn").parent,
+        "--num_steps",
+        1,
+        "--schedule",
+        "constant",
+        "--head_weights",
+        "topic=0",
+        "tone=0",
+    )
+    run("train", "--record_path", tmp_path / "x.record", "--logdir", tmp_path / "run", *start)
+    run("export_inference_graph", "--trained_checkpoint_prefix", tmp_path / "run", "--formats", "pb")
+    old, new = (Predictor(folder) for folder in (exported("textcnn"), tmp_path / "run/inference_graph_pb"))
+    assert new.spec.vocabulary == (*old.spec.vocabulary, "aaa", "zebra")
+
+    def margin(predictor):
+        tone = predictor.outputs(predictor.spec.prepare("the good team, a new goal")[None])["tone"][0]
+        return (tone[1] - tone[0]) * predictor.description.temperatures.get("tone", 1)
+
+    assert margin(new) == pytest.approx(margin(old), rel=1e-3)
+
+
+def test_very_many_text_classes_get_a_narrow_table_that_still_learns(tmp_path, texts, monkeypatch):
+    monkeypatch.setattr("slimheads.training.text_setup._RANK", 1)
+    run("train", "--record_path", texts, "--logdir", tmp_path, "--num_steps", 60)
+    trained = Run.open(tmp_path)
+    assert trained.values(60)["ngrams/table"].shape[1] == 1 and trained.progress().best_accuracy > 0.8

@@ -1,5 +1,6 @@
-// Runs the frozen graph through TensorFlow's C library. TENSORFLOW_LIBRARY names that library's file;
-// the Python wheel has one, tensorflow/libtensorflow_cc.so.2.
+// Runs the frozen graph through TensorFlow's C library. TENSORFLOW_LIBRARY names that library's file.
+// On Windows, use tensorflow.dll from tensorflow.org/install/lang_c: the DLL in the Python wheel is an empty stub.
+// On Linux, the wheel's tensorflow/libtensorflow_cc.so.2 works.
 //
 //   dotnet run frozen_inference_graph.pb picture.png
 //   dotnet run frozen_inference_graph.pb "a text to classify"

@@ -10,7 +10,7 @@ from typing import Any
 from slimheads.commands.flags import as_flags
 from slimheads.core.console_watcher import ConsoleWatcher
 from slimheads.support.spreadsheet import csv_line
-from slimheads.support.terminal import printable, printable_lines
+from slimheads.support.terminal import display_width, printable, printable_lines
 
 _encode_json = json.JSONEncoder(ensure_ascii=False).encode
 _UNESCAPED_CONTROLS = re.compile("[\x7f-\x9f]")
@@ -59,11 +59,9 @@ def stream_table(titles: Sequence[str], rows: Iterable[Sequence[str]], as_csv: b
         for row in chain([titles], rows):
             sys.stdout.write(csv_line(map(printable, row) if is_terminal else row))
         return
-    from rich.cells import cell_len
-
     rest = ([printable(cell) for cell in row] for row in chain([titles], rows))
     first = list(islice(rest, 200))
-    widths = [max(map(cell_len, column)) for column in zip(*first, strict=True)]
+    widths = [max(map(display_width, column)) for column in zip(*first, strict=True)]
     for row in chain(first, rest) if len(first) > 1 else ():
-        padded = (cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+        padded = (cell + " " * (width - display_width(cell)) for cell, width in zip(row, widths, strict=True))
         print("  ".join(padded).rstrip())

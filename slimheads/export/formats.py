@@ -56,8 +56,10 @@ def _write_saved_model(graph: InferenceGraph, path: Path) -> None:
 
 
 def _write_tflite(graph: InferenceGraph, path: Path) -> None:
+    # In a program that has turned eager execution off, TensorFlow would choose an older converter.
+    eager_mode = tf2.__internal__.eager_context.eager_mode
     # Only a SavedModel gives the converter a signature, by which callers find the outputs.
-    with checkpoints.memory_folder() as folder, muted():
+    with checkpoints.memory_folder() as folder, muted(), eager_mode():
         checkpoints.put(f"{folder}/saved_model.pb", _saved_model(graph))
         path.write_bytes(tf2.lite.TFLiteConverter.from_saved_model(folder).convert())
     with zipfile.ZipFile(path, "a") as attached:  # TFLite's own way of attaching files.

@@ -1,20 +1,41 @@
-"""The package as pip builds it, run outside the checkout. Its dependencies are this environment's."""
+"""The package as pip builds it, run outside the checkout. The full install's dependencies are this environment's."""
 
+import importlib.metadata
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+import tomllib
 
 import pytest
 from helpers import ROOT
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from slimheads import Predictor
 
 pytestmark = pytest.mark.runtimes
 
 
+def copied_source(folder):
+    ignored = shutil.ignore_patterns(".*", "node_modules", "work", "images", "*.record", "build")
+    return shutil.copytree(ROOT, folder / "source", ignore=ignored)
+
+
+def test_a_plain_install_declares_every_package_that_it_imports():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    declared = {canonicalize_name(Requirement(line).name) for line in project["dependencies"]}
+    sources = "".join(path.read_text("utf-8") for path in (ROOT / "slimheads").rglob("*.py"))
+    imported = set(re.findall(r"(?m)^ *(?:from|import) (\w+)[\w.]*(?: import | as |$)", sources))
+    owners = importlib.metadata.packages_distributions()
+    for module in imported - sys.stdlib_module_names - {"slimheads"}:
+        assert declared & set(map(canonicalize_name, owners[module])), module
+
+
 def test_the_installed_command_runs_the_pipeline(tmp_path):
-    source, target = tmp_path / "source", tmp_path / "site"
-    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "node_modules", "work", "images", "*.record"))
+    source, target = copied_source(tmp_path), tmp_path / "site"
     subprocess.run(
         [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", target, source], check=True
     )
@@ -25,3 +46,29 @@ def test_the_installed_command_runs_the_pipeline(tmp_path):
     assert result.returncode == 0, result.stderr
     assert "$ slimheads train" in result.stdout and (tmp_path / "training/report/report.html").exists()
     assert json.loads((tmp_path / "training/report/metrics.json").read_text())["count"] > 0
+
+
+def test_the_light_install_predicts_and_reads_in_400_mb_and_names_what_else_needs(tmp_path, captcha_export):
+    home = tmp_path / "light"
+    subprocess.run([sys.executable, "-m", "venv", home], check=True)
+    pip = home / "bin/python", "-m", "pip", "install", "--quiet"
+    subprocess.run([*pip, "-r", ROOT / "requirements-runtime.txt"], check=True)
+    subprocess.run([*pip, "--no-deps", copied_source(tmp_path)], check=True)
+    assert sum(path.lstat().st_size for path in (home / "lib").rglob("*") if path.is_file()) < 400e6
+
+    def command(*words):
+        return subprocess.run([home / "bin/slimheads", *words], cwd=tmp_path, capture_output=True, text=True)
+
+    sample = captcha_export / "sample_input.png"
+    light = json.loads(command("predict", "--model_path", captcha_export, sample, "--format", "jsonl").stdout)
+    assert light["confidence"] == pytest.approx(Predictor(captcha_export).predict(sample)[0].confidence, abs=1e-5)
+    many = command("predict", "--model_path", captcha_export, *[captcha_export.parents[1] / "images"] * 5)
+    assert many.stdout.count("\n") == 3001, many.stderr
+    (tmp_path / "t.csv").write_text("file,text\nsample_input.png,7\n")
+    reading = command(
+        "read_strings", "--model_path", captcha_export, sample, "--labels_path", "t.csv", "--debug_dir", "d"
+    )
+    assert "Whole strings right" in reading.stdout, reading.stderr
+    for words in (["train"], ["run_pipeline"], ["predict", "--model_path", captcha_export / "model.tflite", sample]):
+        result = command(*words)
+        assert result.returncode == 2 and "pip install ." in result.stderr and "Traceback" not in result.stderr

@@ -126,6 +126,8 @@ def _decode_deep_tiff(file: IO[bytes]) -> np.ndarray | None:
         colours = {spaces.MINISWHITE: 1, spaces.MINISBLACK: 1, spaces.RGB: 3}.get(spaces(page.photometric))
         if page.dtype != np.uint16 or not colours or page.samplesperpixel > 4:
             raise BadInput(f"a TIFF of {page.dtype} in this colour space is not supported; save it as grey or RGB")
+        if page.compression not in tifffile.TIFF.DECOMPRESSORS:
+            raise BadInput("this TIFF's compression needs a further package; run: pip install imagecodecs")
         stored = page.asarray()
         stored = np.moveaxis(stored, page.axes.index("S"), -1) if "S" in page.axes else stored[..., None]
         pixels = stored[..., :colours]

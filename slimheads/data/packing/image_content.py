@@ -19,6 +19,7 @@ from slimheads.data.sources.examples import Example, Listing
 from slimheads.support.parallel import chunked, map_on_cores
 
 SMALLEST_SIDE, LARGEST_SIDE = 16, 128
+_PICTURES, _THUMBNAILS = "pictures", "thumbnails"  # Scratch files.
 _SAMPLE = 64
 _GREY_TOLERANCE = 6  # Compression leaves this much colour in a grey picture.
 _PIXELS_A_CHUNK = 4_000_000
@@ -50,15 +51,11 @@ class _Picture(NamedTuple):
 
 def read(listing: Listing, options: PackOptions, scratch: Path, watcher: Watcher) -> Content:
     """Moves the pictures that cannot be decoded from the listing's examples to its problems."""
-    spool = scratch / "pictures"
-    spec, digests, sizes, failures = _scan(listing.examples, options, spool, watcher)
+    spec, digests, sizes, failures = _scan(listing.examples, options, scratch, watcher)
     listing.problems += [f"{listing.examples[row].name}: {cause}" for row, cause in failures.items()]
     kept = np.setdiff1d(np.arange(len(listing.examples)), list(failures))
     listing.examples = [listing.examples[row] for row in kept.tolist()]
-    starts, digests = (np.cumsum(sizes) - sizes)[kept], digests[kept]
-    area = near_copies.SIDE**2
-    thumbnail_spans = np.stack([starts, np.full(len(kept), area)], axis=1)
-    png_spans = np.stack([starts + area, sizes[kept] - area], axis=1)
+    spans, digests = np.stack([np.cumsum(sizes) - sizes, sizes], axis=1)[kept], digests[kept]
 
     def find_similar(classes: np.ndarray) -> np.ndarray:
         # Drawn pictures have no near-copies.
@@ -67,8 +64,8 @@ def read(listing: Listing, options: PackOptions, scratch: Path, watcher: Watcher
         _, first, inverse = np.unique(digests[real], return_index=True, return_inverse=True)
         similar = len(first) + np.arange(len(digests))
         if len(real):
-            thumbnails = _Spooled(spool, thumbnail_spans[real[first]])
-            similar[real] = _group_thumbnails(thumbnails, classes[real[first]], watcher)[inverse]
+            distinct = real[first]
+            similar[real] = _group_thumbnails(scratch / _THUMBNAILS, distinct, classes[distinct], watcher)[inverse]
         return similar
 
     def choose_spec(_: np.ndarray) -> ImageSpec:
@@ -77,22 +74,22 @@ def read(listing: Listing, options: PackOptions, scratch: Path, watcher: Watcher
         watcher.note(f"Input: {spec.height}x{spec.width} (height x width, `image_size`), {colour}{depth}.")
         return spec
 
-    return Content(digests, find_similar, choose_spec, lambda rows: _Spooled(spool, png_spans[rows]))
+    return Content(digests, find_similar, choose_spec, lambda rows: _Spooled(scratch / _PICTURES, spans[rows]))
 
 
-def _group_thumbnails(thumbnails: _Spooled, classes: np.ndarray, watcher: Watcher) -> np.ndarray:
+def _group_thumbnails(path: Path, places: np.ndarray, classes: np.ndarray, watcher: Watcher) -> np.ndarray:
     def read_rows(rows: np.ndarray) -> np.ndarray:
-        content = b"".join(replace(thumbnails, spans=thumbnails.spans[rows]))
-        return np.frombuffer(content, np.uint8).reshape(-1, near_copies.SIDE, near_copies.SIDE)
+        # Mapped anew each time, so that the file never counts as this process's memory.
+        return np.memmap(path, np.uint8, "r").reshape(-1, near_copies.SIDE, near_copies.SIDE)[places[rows]]
 
     with watcher.progress("Finding near-copies", len(classes)) as advance:
         return groups.from_links(near_copies.find_links(len(classes), read_rows, advance), classes)
 
 
 def _scan(
-    examples: Sequence[Example], options: PackOptions, spool: Path, watcher: Watcher
+    examples: Sequence[Example], options: PackOptions, scratch: Path, watcher: Watcher
 ) -> tuple[ImageSpec, np.ndarray, np.ndarray, dict[int, str]]:
-    """Returns the input's form, each picture's digest and size in the spool, and why some could not be read.
+    """Returns the input's form, each picture's digest and size in the scratch file, and why some could not be read.
 
     A sample suggests the form. Should the whole set prove it wrong, the pass is made again.
     """
@@ -111,10 +108,15 @@ def _scan(
         digests, sizes = np.zeros((2, len(examples)), np.int64)
         chunks = chunked((example.content for example in examples), chunk_size)
         results = map_on_cores(partial(_read_chunk, spec, options.bit_depth), chunks)
-        with spool.open("wb") as file, watcher.progress("Reading images", len(examples)) as advance:
+        with (
+            (scratch / _PICTURES).open("wb") as pictures,
+            (scratch / _THUMBNAILS).open("wb") as thumbnails,
+            watcher.progress("Reading images", len(examples)) as advance,
+        ):
             for row, picture in enumerate(picture for chunk in results for picture in chunk):
                 digests[row] = picture.digest
-                sizes[row] = file.write(picture.thumbnail + picture.png)
+                sizes[row] = pictures.write(picture.png)
+                thumbnails.write(picture.thumbnail)
                 if picture.failure:
                     failures[row] = picture.failure
                 needed = _widened(needed, picture)

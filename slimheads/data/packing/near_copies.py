@@ -22,8 +22,8 @@ _WINDOW = SIDE - 2  # What is compared, which leaves a pixel for shifts.
 _FIT_SAMPLE = 4096
 # Neighbours at these ranks, and at half of each, show how fast distance grows. The largest bounds a burst's size.
 _RANKS = (8, 16, 32, 64, 128)
-_LEAST_SURPRISE = 5.0  # Chance would put a neighbour so close for one picture in e**5.
 _LEAST_GAP = np.log(1.25)  # Of distances, so that a gap is large as well as unlikely.
+_STEEPEST_SLOPE = 0.4  # Even among pictures that vary in few ways, one that is 13 times closer is a copy.
 
 ReadThumbnails = Callable[[np.ndarray], np.ndarray]  # Pictures' numbers -> uint8 [N, SIDE, SIDE]
 
@@ -37,6 +37,7 @@ class _Pose(NamedTuple):
 
 _TURNS = [_Pose(mirrored, turns) for mirrored in (False, True) for turns in range(4)]
 _SHIFTS = [_Pose(m, 0, down, across) for m in (False, True) for down in (-1, 0, 1) for across in (-1, 0, 1)]
+_MIRRORS = (_Pose(), _Pose(mirrored=True))
 _ALL_POSES = tuple(dict.fromkeys(_TURNS + _SHIFTS))
 
 
@@ -48,13 +49,14 @@ class _Effort:
     block_size: int
     passes: int
     poses: tuple[_Pose, ...]
+    least_surprise: float  # At 5, chance would put a neighbour so close for one picture in e**5. Each pass is a try.
 
 
 _EFFORTS = (
-    _Effort(most_pictures=3000, block_size=3000, passes=1, poses=_ALL_POSES),
-    _Effort(most_pictures=20_000, block_size=768, passes=3, poses=_ALL_POSES),
-    _Effort(most_pictures=200_000, block_size=512, passes=3, poses=(_Pose(), _Pose(mirrored=True))),
-    _Effort(most_pictures=np.inf, block_size=256, passes=2, poses=(_Pose(), _Pose(mirrored=True))),
+    _Effort(most_pictures=4096, block_size=4096, passes=1, poses=_ALL_POSES, least_surprise=5),
+    _Effort(most_pictures=20_000, block_size=768, passes=5, poses=_ALL_POSES, least_surprise=7),
+    _Effort(most_pictures=200_000, block_size=512, passes=3, poses=_MIRRORS, least_surprise=9),
+    _Effort(most_pictures=np.inf, block_size=256, passes=2, poses=_MIRRORS, least_surprise=9),
 )
 
 
@@ -88,8 +90,8 @@ def find_links(count: int, read: ReadThumbnails, advance: Callable[[int], None])
     found: list[Links] = []
     done = 0
     with one_blas_thread(), ThreadPoolExecutor(cores()) as pool:
-        for blocks in chunked(_blocks(count, read, effort), 8 * cores()):
-            found += pool.map(partial(_links_within, read, describers, effort.poses), blocks)
+        for blocks in chunked(_blocks(count, read, effort, pool), 8 * cores()):
+            found += pool.map(partial(_links_within, read, describers, effort), blocks)
             done += sum(map(len, blocks))
             advance(done // effort.passes)
     return Links.joined(found)
@@ -127,11 +129,12 @@ def _fit(view: _View, sample: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     return lambda spectra: _unit((filtered(spectra) - mean) @ whitening)
 
 
-def _blocks(count: int, read: ReadThumbnails, effort: _Effort) -> Iterator[np.ndarray]:
+def _blocks(count: int, read: ReadThumbnails, effort: _Effort, pool: ThreadPoolExecutor) -> Iterator[np.ndarray]:
     if count <= effort.block_size:
         yield np.arange(count)
         return
-    keys = np.concatenate([_sorting_keys(read(rows)) for rows in np.array_split(np.arange(count), count // 2048)])
+    pieces = np.array_split(np.arange(count), count // 1024 + 1)
+    keys = np.concatenate(list(pool.map(lambda rows: _sorting_keys(read(rows)), pieces)))
     rng = np.random.default_rng(0)
     for _ in range(effort.passes):
         waiting = [np.arange(count)]
@@ -141,39 +144,39 @@ def _blocks(count: int, read: ReadThumbnails, effort: _Effort) -> Iterator[np.nd
                 yield np.sort(rows)
                 continue
             # Cut in half across a random direction that leans to those in which the pictures differ most.
-            seen = keys[rng.choice(rows, 128)].astype(np.float32)
+            seen = keys[rng.choice(rows, 128)]
             seen -= seen.mean(axis=0)
             direction = seen.T @ (seen @ (seen.T @ rng.standard_normal(len(seen), np.float32)))
             waiting += np.array_split(rows[np.argsort(keys[rows] @ direction)], 2)
 
 
 def _sorting_keys(thumbnails: np.ndarray) -> np.ndarray:
-    """The strengths of the lowest frequencies, which no mirroring or quarter turn changes: float16 `[N, 27]`."""
+    """The strengths of the lowest frequencies, which no mirroring or quarter turn changes: `[N, 27]`."""
     strengths = np.abs(_spectra(_logarithm(thumbnails), _Pose())[:, :7, :7])
     rows, columns = np.triu_indices(7)
-    return _unit((strengths[:, rows, columns] + strengths[:, columns, rows])[:, 1:]).astype(np.float16)
+    return _unit((strengths[:, rows, columns] + strengths[:, columns, rows])[:, 1:])
 
 
 def _links_within(
     read: ReadThumbnails,
     describers: list[Callable[[np.ndarray], np.ndarray]],
-    poses: tuple[_Pose, ...],
+    effort: _Effort,
     rows: np.ndarray,
 ) -> Links:
     pictures = _logarithm(read(rows))
     upright: list[np.ndarray] = []
     likenesses = np.full((len(describers), len(rows), len(rows)), -1, np.float32)
-    for pose in poses:
+    for pose in effort.poses:
         spectra = _spectra(pictures, pose)
         descriptions = [describe(spectra) for describe in describers]
         upright = upright or descriptions
         for likeness, posed, plain in zip(likenesses, descriptions, upright, strict=True):
             np.maximum(likeness, posed @ plain.T, out=likeness)
-    found = Links.joined([_surprising_pairs(likeness) for likeness in likenesses])
+    found = Links.joined([_surprising_pairs(likeness, effort.least_surprise) for likeness in likenesses])
     return Links(rows[found.first], rows[found.second], found.strength)
 
 
-def _surprising_pairs(likeness: np.ndarray) -> Links:
+def _surprising_pairs(likeness: np.ndarray, least_surprise: float) -> Links:
     """Among unrelated neighbours, the logarithm of distance grows about evenly with that of rank.
 
     Following that line back from further neighbours tells how many pictures chance would put at a given distance.
@@ -192,11 +195,12 @@ def _surprising_pairs(likeness: np.ndarray) -> Links:
     for rank in ranks:
         inner = nearest[:, rank // 2 - 1]
         slope = (nearest[:, rank - 1] - inner) / np.log(rank / (rank // 2))
-        slope = np.maximum(slope, 0.7 * np.median(slope)) + 1e-4  # One picture's own slope is a noisy estimate.
+        slope = np.maximum(slope, 0.7 * np.median(slope))  # One picture's own slope is a noisy estimate.
+        slope = slope.clip(1e-4, _STEEPEST_SLOPE)
         for surprise, rows in zip(surprises, (first, second), strict=True):
             gap = inner[rows] - own
             np.maximum(surprise, np.where(gap > _LEAST_GAP, gap / slope[rows] - np.log(rank // 2), 0), out=surprise)
-    strength = surprises.min(axis=0) / _LEAST_SURPRISE
+    strength = surprises.min(axis=0) / least_surprise
     return Links(first, second, strength).where(strength > 1)
 
 
