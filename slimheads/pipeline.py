@@ -9,6 +9,7 @@ from typing import Any
 
 from slimheads.core.inputs import ImageSpec
 from slimheads.core.options import Options, spelled
+from slimheads.core.settings import Architecture
 from slimheads.core.watcher import SILENT, Watcher
 from slimheads.data.options import DrawOptions, PackOptions, SourceOptions
 from slimheads.data.packing.earlier import same_examples
@@ -20,6 +21,7 @@ from slimheads.evaluation.evaluate import Evaluation, evaluate
 from slimheads.evaluation.options import EvaluateOptions
 from slimheads.export.exporter import Export, export
 from slimheads.export.options import ExportOptions
+from slimheads.modeling.networks import network_named
 from slimheads.modeling.runs import Run, find_checkpoint
 from slimheads.support import files
 from slimheads.support.errors import UserError
@@ -64,10 +66,12 @@ def run_pipeline(
     """
     if Workers.from_environment():
         raise UserError("TF_CONFIG lists several workers. Unset it; or pack once, and run train on each worker.")
+    if options.export.max_escapes and not options.pack.good_class:
+        raise UserError("`max_escapes` needs to know which class passes. Name it with `good_class`.")
     records, logdir = work_dir / _RECORDS, work_dir / "training"
     exported = logdir / "inference_graph_pb"
     with _without_tensorflows_notices():
-        options = replace(options, pack=_like_the_earlier_run(options))
+        options = replace(options, pack=_packing_for_the_network(options))
         if records.exists() and any(logdir.glob("model.ckpt*")):
             _check_same_data(work_dir, options, listing, watcher)
         else:
@@ -107,10 +111,13 @@ def _check_same_data(work_dir: Path, options: PipelineOptions, listing: Listing 
             raise UserError(f"{logdir} was trained on other data. Choose another `work_dir`, or delete {logdir}.")
 
 
-def _like_the_earlier_run(options: PipelineOptions) -> PackOptions:
-    """A run that starts from another packs at its size, and never holds out what that one trained on."""
+def _packing_for_the_network(options: PipelineOptions) -> PackOptions:
+    """Packs at the size that will be trained on. A run that starts from another holds out nothing that one saw."""
     packing = options.pack
     if not options.train.init_from:
+        named = options.train.given_for(Architecture).get("network")
+        if named and not (packing.image_size or packing.max_side) and network_named(named).max_side < 256:
+            return replace(packing, max_side=network_named(named).max_side)
         return packing
     parent: Run = find_checkpoint(options.train.init_from)[0]
     spec = parent.task.input

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from slimheads.core.settings import TextSettings
 from slimheads.modeling.model import ROUTER, Model
-from slimheads.modeling.networks import NETWORKS, patches, resnet, textcnn
+from slimheads.modeling.networks import NETWORKS, imagenet, patches, resnet, textcnn
 from slimheads.modeling.variables import assign, variables_by_name
 from slimheads.support.tf import tf
 
@@ -119,7 +119,7 @@ def test_the_model_command_lists_layers_with_shapes_and_sizes():
 def assert_features_match_pytorch(session, depth, weights, key):
     """The expected numbers are every 16th pooled feature of timm's model, in PyTorch 2.13, for the same picture."""
     picture = np.random.RandomState(0).randint(0, 256, (1, 75, 96, 3)).astype(np.uint8)
-    net = resnet.early_stages(depth, resnet.preprocess(tf.constant(picture)))
+    net = resnet.early_stages(depth, imagenet.preprocess(tf.constant(picture)))
     features = resnet.pool(resnet.last_stage(depth, net, False, None), False, None)
     assign(session, variables_by_name(), NETWORKS[f"resnet{depth}"].pretrained.load(weights))
     expected = json.loads((Path(__file__).parent / "fixtures/resnet_features.json").read_text())[key]

@@ -30,6 +30,8 @@ int main(int argc, char** argv) {
   std::vector<std::string> names;
   for (const auto& head : model["heads"]) names.push_back(head["tensor"]);
   if (model["exclusive"]) names.push_back("probabilities");
+  const bool inspects = model.contains("inspection") && !model["inspection"].is_null();
+  if (inspects) names.push_back("reject_score");
   std::vector<cv::Mat> outputs;
   net.forward(outputs, names);
 
@@ -40,8 +42,14 @@ int main(int argc, char** argv) {
     std::cout << '\n';
   }
   if (model["exclusive"]) {
-    const float* probabilities = outputs.back().ptr<float>();
-    const float* best = std::max_element(probabilities, probabilities + outputs.back().total());
+    const cv::Mat& row = outputs[model["heads"].size()];
+    const float* probabilities = row.ptr<float>();
+    const float* best = std::max_element(probabilities, probabilities + row.total());
     std::cout << "answer: " << model["classes"][best - probabilities].get<std::string>() << ' ' << *best << '\n';
+  }
+  if (inspects) {
+    const float score = *outputs.back().ptr<float>();
+    const bool passes = score < model["inspection"]["threshold"].get<double>();
+    std::cout << "verdict: " << (passes ? "pass " : "reject ") << score << '\n';
   }
 }

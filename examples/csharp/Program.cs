@@ -25,3 +25,8 @@ if ((bool)model["exclusive"])
     var best = Array.IndexOf(probabilities, probabilities.Max());
     Console.WriteLine($"answer: {model["classes"][best]} {probabilities[best]}");
 }
+if (model["inspection"] is { } inspection)
+{
+    var score = graph.Run((string)spec["tensor"], input, "reject_score")[0];
+    Console.WriteLine($"verdict: {(score < (double)inspection["threshold"] ? "pass" : "reject")} {score}");
+}

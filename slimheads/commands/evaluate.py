@@ -35,14 +35,20 @@ def show(evaluation: "Evaluation") -> None:
     metrics, results = evaluation.metrics, evaluation.results
     for warning in metrics["warnings"]:
         WATCHER.note(f"Warning: {warning}")
+    if inspection := metrics.get("inspection"):
+        _print_inspection(inspection)
     if metrics["split"] == "fresh":
         _print_examples(results)
     where = "fresh captchas" if metrics["split"] == "fresh" else f"{metrics['split']} examples of {metrics['data']}"
-    low, high = metrics["interval"]
     mean = "" if results.task.exclusive else ", the mean over heads,"
     say(f"Accuracy{mean} on {metrics['count']:,} {where}: {metrics['accuracy']:.2%}")
     groups = f", counting {metrics['groups']:,} groups" if metrics["groups"] < metrics["count"] else ""
-    say(f"95% interval {low:.2%} to {high:.2%}{groups}; the majority class alone scores {metrics['majority_rate']:.2%}")
+    say(f"{_span(metrics['interval'])}{groups}; the majority class alone scores {metrics['majority_rate']:.2%}")
+    say(f"Balanced accuracy, in which every class counts alike: {metrics['balanced_accuracy']:.2%}")
+    if folds := metrics.get("cross_validation"):
+        say(
+            f"Cross-validation on the other {folds['count']:,} examples: {folds['accuracy']:.2%} ({_span(folds['interval'])})"
+        )
     if copies := metrics.get("near_copies"):
         say(f"Left out: {copies['count']:,} near-copies of training examples, which score {copies['accuracy']:.2%}")
     if len(metrics["heads"]) > 1:
@@ -67,6 +73,22 @@ def show(evaluation: "Evaluation") -> None:
         say(promise["summary"] if results.task.exclusive else f"{name}: {promise['summary']}")
     if evaluation.report_path:
         say(f"Report: {evaluation.report_path}")
+
+
+def _print_inspection(inspection: dict[str, Any]) -> None:
+    for title, name, among, outcome in (
+        ("Escapes", "escapes", "defects", "defects passed"),
+        ("False rejects", "false_rejects", "good", "good parts were rejected"),
+    ):
+        counts = f"{inspection[f'{name}_count']:,} of {inspection[among]:,} {outcome}"
+        interval = f"; {_span(inspection[f'{name}_interval'])}" if inspection[among] else ""
+        say(f"{title}: {_percent(inspection[name])} ({counts}{interval})")
+    auroc = "" if inspection["auroc"] is None else f"AUROC {inspection['auroc']:.3f}. "
+    say(f"{auroc}The verdict rejects from a score of {inspection['threshold']:.4g}")
+
+
+def _span(interval: list[float]) -> str:
+    return f"95% interval {interval[0]:.2%} to {interval[1]:.2%}"
 
 
 def _percent(value: Any) -> str:

@@ -29,6 +29,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 def add_format_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("formats").add_argument
     add("--formats", help="any of pb,saved_model,onnx,tflite (default: all)")
+    add("--max_escapes", metavar="RATE", help="the share of defects that may pass; sets the verdict's threshold")
     add("--quantize", action="store_true", help="add model.int8.onnx, calibrated on training examples")
 
 
@@ -52,3 +53,11 @@ def show(result: "Export") -> None:
     print_table(("file", "size", "latency", "largest difference"), rows, numbers_from=1)
     for name, accuracy in result.accuracies.items():
         say(f"Validation accuracy of {name}: {accuracy:.2%}")
+    if (inspection := result.description.inspection) and (rates := inspection.held_out):
+        promise = (
+            f" Escapes stay under {inspection.max_escapes:.2%} with 95% confidence." if inspection.is_promised else ""
+        )
+        say(
+            f"The verdict rejects from a score of {inspection.threshold:.4g}. On held-out examples, that gives "
+            f"{rates['escapes']:.1%} escapes and {rates['false_rejects']:.1%} false rejects.{promise}"
+        )

@@ -12,7 +12,7 @@ from slimheads.support.errors import UserError
 
 if TYPE_CHECKING:
     from slimheads.core.task import Task
-    from slimheads.inference.predictor import Answer, Prediction
+    from slimheads.inference.predictor import Answer, Prediction, Predictor
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -60,8 +60,16 @@ def run(flags: argparse.Namespace) -> int:
     inputs = _texts(flags.inputs, flags.encoding, report) if is_text else flags.inputs
     workers = 1 if is_text else cores()
     predictions = readable(
-        predictor.stream(inputs, top_k=flags.top_k, min_confidence=flags.min_confidence, workers=workers)
+        predictor.stream(
+            inputs,
+            top_k=flags.top_k,
+            min_confidence=flags.min_confidence,
+            heat_maps=bool(flags.heat_dir),
+            workers=workers,
+        )
     )
+    if flags.heat_dir:
+        predictions = _saving_overlays(predictor, predictions, flags.heat_dir)
     if flags.format == "jsonl":
         _write_jsonl(predictor.task, predictions)
     else:
@@ -82,6 +90,22 @@ def _texts(paths: list[str], encoding: str, report: Callable[[str], None]) -> It
             report(str(error))
 
 
+def _saving_overlays(
+    predictor: "Predictor", predictions: Iterable["Prediction"], folder: Path
+) -> Iterator["Prediction"]:
+    from slimheads.core.inputs import images
+    from slimheads.inference.heat_maps import overlay
+    from slimheads.inference.overlay_files import save_overlay
+
+    for number, prediction in enumerate(predictions):
+        pixels = images.flatten(images.load(prediction.input), getattr(predictor.spec, "bit_depth", None))
+        side = min(max(*pixels.shape[:2], 256), 1200)
+        if prediction.heat_map is not None:
+            picture = overlay(pixels, prediction.heat_map, predictor.description.pooling == "local", side)
+            save_overlay(folder, number, prediction.input, picture)
+        yield prediction
+
+
 def _write_jsonl(task: "Task", predictions: Iterable["Prediction"]) -> None:
     def fields(answer: "Answer") -> dict[str, Any]:
         top = [{"label": label, "confidence": round(share, 6)} for label, share in answer.top]
@@ -90,6 +114,8 @@ def _write_jsonl(task: "Task", predictions: Iterable["Prediction"]) -> None:
     for prediction in predictions:
         heads = {name: fields(answer) for name, answer in prediction.answers.items()}
         body = heads.popitem()[1] if task.exclusive else {"heads": heads}
+        if prediction.reject_score is not None:
+            body |= {"reject_score": round(prediction.reject_score, 6), "verdict": prediction.verdict}
         print_json_line({"input": prediction.input, **body})
 
 
@@ -100,12 +126,14 @@ def _write_rows(task: "Task", predictions: Iterable["Prediction"], top_k: int, a
         for rank in range(1, min(top_k, len(head.classes)) + 1):
             titles += [f"{prefix}{name}{f'_{rank}' if rank > 1 else ''}" for name in ("label", "confidence")]
 
+    titles += ["verdict", "reject_score"] if task.good_class else []
+
     def cells(prediction: "Prediction") -> list[str]:
         row = [prediction.input]
         for answer in prediction.answers.values():
             first = answer.label or ("" if as_csv else "(declined)")
             for label, share in [(first, answer.confidence), *answer.top[1:]]:
                 row += [label, f"{share:.6f}" if as_csv else f"{share:.4f}"]
-        return row
+        return row + ([prediction.verdict, f"{prediction.reject_score:.6f}"] if prediction.verdict else [])
 
     stream_table(titles, map(cells, predictions), as_csv)

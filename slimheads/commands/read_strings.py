@@ -42,6 +42,8 @@ def run(flags: argparse.Namespace) -> int:
     from slimheads.core.inputs import BadInput
     from slimheads.core.inputs.images import load
     from slimheads.evaluation.strings import StringScore
+    from slimheads.inference.overlay_files import save_overlay
+    from slimheads.inference.reading import overlay
     from slimheads.inference.reading.reader import Reader, load_grey
 
     expect = "\n".join(flags.expect) if flags.expect else None
@@ -65,17 +67,8 @@ def run(flags: argparse.Namespace) -> int:
                 print_error(f"{path}: {error}.")
                 continue
             if flags.debug_dir:
-                from slimheads.inference.reading.overlay import save
-
-                # Numbered, since frames from different folders may share a name.
-                name = f"{number:04d}_{Path(path).stem}.overlay.png"
-                save(
-                    flags.debug_dir / name,
-                    load_grey(pixels, reader.bit_depth),
-                    reading,
-                    flags.min_confidence,
-                    flags.roi,
-                )
+                picture = overlay.draw(load_grey(pixels, reader.bit_depth), reading, flags.min_confidence, flags.roi)
+                save_overlay(flags.debug_dir, number, path, picture)
             if truth is not None:
                 score.add(reading, truth)
             yield path, reading

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from slimheads.commands import process
 from slimheads.commands.console import WATCHER, say
-from slimheads.core.settings import OPTIMIZERS, SCHEDULES, TextSettings
+from slimheads.core.settings import OPTIMIZERS, POOLINGS, SCHEDULES, TextSettings
 from slimheads.training.options import TrainOptions
 
 if TYPE_CHECKING:
@@ -27,13 +27,15 @@ def add_training_flags(parser: argparse.ArgumentParser) -> None:
     recipe, budget = group.add_argument, group.add_mutually_exclusive_group().add_argument
     images = parser.add_argument_group("augmentation", "The largest random change; 0 turns it off.").add_argument
     text = parser.add_argument_group("textcnn").add_argument
-    networks = "compact (default), wide, vgg6, lenet, shallow, resnet18, resnet50; for text, textcnn"
+    networks = "auto (default), compact, wide, vgg6, lenet, shallow, efficientnet, dinov2, resnet18, resnet50, textcnn"
     model("--network", help=networks)
+    model("--pooling", choices=POOLINGS, help="how locations become one answer (default: from the data)")
     model("--norouter", action="store_true", help="train the masked loss alone, and export raw logits")
     model("--init_from", help="start from this run folder or checkpoint; classes may differ")
-    model("--weights", help="a ResNet's model.safetensors, instead of downloading it")
+    model("--weights", help="a pretrained network's model.safetensors, instead of downloading it")
     budget("--num_steps", help="a budget that is run to its end")
     budget("--epochs", help="the same, in passes over the training split")
+    recipe("--folds", metavar="K", help="cross-validate, then train on the validation split too; 0 for not")
     recipe("--batch_size", help="across replicas, the total")
     recipe("--learning_rate", help="the schedule's peak")
     recipe("--optimizer", choices=OPTIMIZERS)

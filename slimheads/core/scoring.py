@@ -1,6 +1,6 @@
 """From probabilities and labels to answers and accuracy, in NumPy. Training, export and evaluation all count here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -30,6 +30,8 @@ class Tally:
     right: np.ndarray
     nones: int = 0  # Non-examples, and how many of them were likelier to be none than any class.
     nones_right: int = 0
+    # By class: how often it was the label, how often the answer, and how often both. `[3, classes]`
+    by_class: np.ndarray = field(default_factory=lambda: np.zeros((3, 1), int))
 
     @staticmethod
     def empty(task: Task) -> "Tally":
@@ -38,14 +40,20 @@ class Tally:
     @staticmethod
     def of(task: Task, probabilities: np.ndarray, labels: np.ndarray) -> "Tally":
         labelled = labels != MISSING
-        right = answers(task, probabilities)[0] == truths(task, labels)
+        given, wanted = answers(task, probabilities)[0], truths(task, labels)
+        right, is_known = given == wanted, wanted != MISSING
+        starts = np.array([span.start for _, span in task.questions])
+        columns = (wanted + starts)[is_known], (given + starts)[is_known], (wanted + starts)[right]
+        by_class = np.array([np.bincount(chosen, minlength=len(task.classes)) for chosen in columns])
         nones = probabilities[~labelled.any(axis=1) & task.exclusive]
         nones_right = int((1 - nones.sum(axis=1) > nones.max(axis=1)).sum())
-        return Tally(task, labelled.sum(0), (right & labelled).sum(0), len(nones), nones_right)
+        return Tally(task, labelled.sum(0), (right & labelled).sum(0), len(nones), nones_right, by_class)
 
     def __add__(self, other: "Tally") -> "Tally":
         nones = self.nones + other.nones, self.nones_right + other.nones_right
-        return Tally(self.task, self.labelled + other.labelled, self.right + other.right, *nones)
+        return Tally(
+            self.task, self.labelled + other.labelled, self.right + other.right, *nones, self.by_class + other.by_class
+        )
 
     @property
     def by_head(self) -> dict[str, float]:
@@ -65,3 +73,31 @@ class Tally:
         if not self.nones:
             return self.accuracy
         return float((self.right.sum() + self.nones_right) / (self.labelled.sum() + self.nones))
+
+    @property
+    def balanced_accuracy(self) -> float:
+        """The mean over classes of the share that is found, and then the mean over questions."""
+        labelled, _, right = self.by_class
+        recalls = [(right[span] / labelled[span].clip(1))[labelled[span] > 0] for _, span in self.task.questions]
+        return float(np.mean([found.mean() for found in recalls if len(found)] or [0]))
+
+    @property
+    def merit(self) -> float:
+        """What chooses the best checkpoint. Rare classes count, and one answer for everything is worth nothing."""
+        labelled, answered, _ = self.by_class
+        if np.count_nonzero(answered) <= len(self.task.questions) < np.count_nonzero(labelled):
+            return 0.0
+        return (self.accuracy_with_nones + self.balanced_accuracy) / 2
+
+
+def reject_scores(task: Task, probabilities: np.ndarray) -> np.ndarray:
+    """Probabilities `[N, classes]` -> the chance that each input is anything but the good class."""
+    question, number = task.good_place
+    return (1 - probabilities[:, task.questions[question][1].start + number]).clip(0, 1)
+
+
+def defects(task: Task, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which examples are labelled good, and which are defects. A `_none` example is neither."""
+    question, number = task.good_place
+    wanted = truths(task, labels)[:, question]
+    return wanted == number, (wanted != number) & (wanted != MISSING)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 OPTIMIZERS = ("muon", "adam", "momentum", "sgd")
+POOLINGS = ("global", "grid", "local")
 SCHEDULES = ("linear", "cosine", "step", "constant")
 
 
@@ -26,6 +27,10 @@ class Architecture:
     router: bool = True
     none: bool = False  # Whether the router has the outcome "not an example at all".
     text: TextSettings = TextSettings()
+    # How locations become one answer: "global" pools them all, "grid" keeps their places, and "local" scores each.
+    pooling: str = "global"
+    background: int | None = None  # The class, counted over all heads, that stands for finding nothing.
+    working_size: tuple[int, int] | None = None  # To which a frozen network resizes its input, inside the graph.
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,8 @@ class Recipe:
     seed: int = 0
     class_weights: tuple[tuple[str, float], ...] = ()
     balance_classes: bool = False
+    samples_rare_classes: bool = False  # Whether classes are drawn by the roots of their counts.
+    folds: int = 0  # With cross-validation, the model then trains on the validation split too.
     head_weights: tuple[tuple[str, float], ...] = ()
 
     def __post_init__(self) -> None:

@@ -38,6 +38,7 @@ class Task:
     exclusive: bool
     origin: dict[str, Any] = field(default_factory=dict)  # How generated images were drawn.
     objective: str = "classes"  # A key of OBJECTIVES.
+    good_class: str | None = None  # The class that passes inspection.
 
     @property
     def label_width(self) -> int:
@@ -70,6 +71,14 @@ class Task:
             return [(Head(name, self.classes), slice(0, len(self.classes)))]
         return list(zip(self.heads, self.columns, strict=True))
 
+    @property
+    def good_place(self) -> tuple[int, int]:
+        """The question that has the good class, and that class's number within it."""
+        for question, (head, _) in enumerate(self.questions):
+            if self.good_class in head.classes:
+                return question, head.classes.index(self.good_class)
+        raise LookupError("the task has no good class")
+
     def to_json(self) -> dict[str, Any]:
         return {**asdict(self), "input": {"kind": self.input.kind, **msgspec.to_builtins(self.input)}}
 
@@ -81,7 +90,7 @@ class Task:
 
 def tensor_names(head_names: Iterable[str]) -> dict[str, str]:
     """For each head, a name that is legal and unique in every export format."""
-    taken = {"classes", "probabilities", "image_tensor", "token_ids", "model_json"}
+    taken = {"classes", "probabilities", "image_tensor", "token_ids", "model_json", "reject_score", "heat_map"}
     names = {}
     for place, head in enumerate(head_names):
         name = re.sub("[^A-Za-z0-9_]+", "_", head).strip("_") or f"head_{place}"

@@ -62,7 +62,9 @@ class PackOptions(Options):
     keep_split_of: FilePath | None = None
     nogroup_similar: Switch = False
     heads: Annotated[tuple[tuple[str, str], ...], rules.named(rules.PATTERN, "NAME=REGEX for each head")] = ()
+    good_class: Text | None = None
     image_size: ImageSize | None = None
+    max_side: Annotated[int, rules.number(int, 16, 1024, "from 16 to 1024")] | None = None
     bit_depth: BitDepth | None = None
     skip_bad_files: Switch = False
     keep_words: Switch = False

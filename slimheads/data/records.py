@@ -57,6 +57,7 @@ class DataSet:
     format_version: int = FORMAT.version
     split_settings: dict[str, Any] | None = None  # Unknown in format 1.
     grouping: Grouping = Grouping()
+    size_is_fixed: bool = True  # If the user did not set it, a network may take the pictures smaller.
 
     @staticmethod
     def open(path: Path) -> DataSet:
@@ -190,7 +191,9 @@ class _Summary:
     """What the index says about the examples, gathered shard by shard."""
 
     def __init__(self, task: Task, splits: list[str]) -> None:
-        self._hash = hashlib.sha256(json.dumps([task.to_json()["input"], task.classes, task.sizes]).encode())
+        self._hash = hashlib.sha256(
+            json.dumps([task.to_json()["input"], task.classes, task.sizes, task.good_class]).encode()
+        )
         self._counts = {split: [np.zeros(len(head.classes), int) for head in task.heads] for split in splits}
         self._sketch: list[int] = []
 

@@ -15,5 +15,7 @@ def take_samples(data: DataSet) -> Samples:
     affordable = _MOST_BYTES // example_bytes(data.task)
     training, _ = data.head("train", min(_MOST_TRAINING, affordable // 4))
     inputs, labels = data.head("validation", min(_MOST_VALIDATION, affordable, _MOST_LOGITS // len(data.task.classes)))
-    is_new = np.array([not twin for batch in data.listings("validation") for twin in batch.near_copy_of], bool)
-    return Samples(training, inputs[is_new[: len(inputs)]], labels[is_new[: len(inputs)]])
+    listed = list(data.listings("validation"))
+    is_new = np.array([not twin for batch in listed for twin in batch.near_copy_of], bool)[: len(inputs)]
+    groups = np.array([group for batch in listed for group in batch.groups], np.int64)[: len(inputs)]
+    return Samples(training, inputs[is_new], labels[is_new], groups[is_new])

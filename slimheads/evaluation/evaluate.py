@@ -7,16 +7,21 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from slimheads.core.statistics import examples_needed
+from slimheads.core.statistics import effective_count, examples_needed
+from slimheads.core.task import MISSING
 from slimheads.core.watcher import SILENT, Watcher
 from slimheads.data.records import DataSet
 from slimheads.evaluation import examples as sources
+from slimheads.evaluation.metrics import Metrics
 from slimheads.evaluation.options import EvaluateOptions
 from slimheads.evaluation.report_folder import report_folder
 from slimheads.evaluation.scorer import Results, score
-from slimheads.inference.description import FILE_NAME, RECORDS_POINTER
+from slimheads.inference.description import FILE_NAME, FOLDS_FILE, RECORDS_POINTER
 from slimheads.inference.predictor import Predictor
 from slimheads.support.errors import UserError, some
+from slimheads.support.stored import npz_values
+
+_FEWEST_TO_JUDGE = 3
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,7 @@ class Evaluation:
 def evaluate(model: Path, options: EvaluateOptions, watcher: Watcher = SILENT) -> Evaluation:
     """Scores an exported file, or an export folder, on records or on fresh captchas."""
     predictor = Predictor(model)
+    cross_validation = predictor.description.cross_validation
     validation: Callable[[], sources.Examples]
     if not (options.record_path or options.split) and sources.is_captcha_model(predictor.task):
         draw = partial(sources.fresh_captchas, predictor.task, _fonts(predictor), options.num_images)
@@ -38,7 +44,7 @@ def evaluate(model: Path, options: EvaluateOptions, watcher: Watcher = SILENT) -
         examples = sources.from_records(predictor.task, data, options.split or "test")
         validation = partial(sources.from_records, predictor.task, data, "validation")
         warnings = _differences(predictor, data, examples)
-        if options.max_error and not data.count("validation"):
+        if options.max_error and not (cross_validation or data.count("validation")):
             raise UserError(f"{data.path} has no validation split, so too few examples to promise `max_error`.")
 
     with ExitStack() as stack:
@@ -56,15 +62,61 @@ def evaluate(model: Path, options: EvaluateOptions, watcher: Watcher = SILENT) -
             "warnings": warnings,
             **results.to_json(options.min_confidence),
         }
+        if cross_validation:
+            metrics["cross_validation"] = cross_validation
+        if inspection := predictor.description.inspection:
+            metrics["inspection"] = results.inspected.to_json(inspection.threshold)
+        warnings += _missed_classes(results)
         if options.max_error:
-            metrics["max_error"] = _promise(options.max_error, score(predictor, validation(), None, watcher), results)
-        report_path = report.publish(metrics, results) if report else None
+            held_out = _out_of_fold(predictor) if cross_validation else _scored(predictor, validation(), watcher)
+            metrics["max_error"] = _promise(options.max_error, held_out, results)
+        report_path = None
+        if report:
+            results.add_heat_maps(predictor)
+            report_path = report.publish(metrics, results)
     return Evaluation(metrics, results, report_path)
 
 
-def _own_records(predictor: Predictor) -> DataSet:
+def _folder_of(predictor: Predictor) -> Path:
     path = predictor.path.parent if predictor.path.name == "saved_model.pb" else predictor.path
-    folder = path if (path / FILE_NAME).exists() else path.parent
+    return path if (path / FILE_NAME).exists() else path.parent
+
+
+def _scored(predictor: Predictor, examples: sources.Examples, watcher: Watcher) -> list[tuple[Metrics, float]]:
+    """For each question, its metrics and how many independent examples they are worth."""
+    results = score(predictor, examples, None, watcher)
+    return [(metrics, results.evidence(place)) for place, metrics in enumerate(results.questions)]
+
+
+def _out_of_fold(predictor: Predictor) -> list[tuple[Metrics, float]]:
+    """The same from cross-validation, since such a model has trained on the validation split."""
+    path = _folder_of(predictor) / FOLDS_FILE
+    if not path.exists():
+        raise UserError(f"`max_error` needs {path}, which export wrote. Give the model in its export folder.")
+    stored, questions = npz_values(path.read_bytes()), []
+    for truths, answers, confidences in zip(
+        *(stored[name].T for name in ("truths", "answers", "confidences")), strict=True
+    ):
+        known, metrics = truths != MISSING, Metrics()
+        metrics.add(truths[known], answers[known], confidences[known])
+        questions.append((metrics, effective_count(stored["groups"][known])))
+    return questions
+
+
+def _missed_classes(results: Results) -> list[str]:
+    missed = []
+    for (head, _), metrics in zip(results.task.questions, results.questions, strict=True):
+        rows = sorted(metrics.by_class().items(), key=lambda pair: -pair[1]["count"])
+        missed += [
+            f"{head.classes[number]} ({round(row['recall'] * row['count']):,} of {row['count']:,} found)"
+            for number, row in rows
+            if row["count"] >= _FEWEST_TO_JUDGE and row["recall"] < 0.5
+        ]
+    return [f"These classes are mostly missed: {some(missed)}."] if missed else []
+
+
+def _own_records(predictor: Predictor) -> DataSet:
+    folder = _folder_of(predictor)
     pointer = folder / RECORDS_POINTER
     relative = pointer.read_text("utf-8") if pointer.exists() else predictor.description.records
     records = (folder.resolve() / relative).resolve()
@@ -94,18 +146,18 @@ def _differences(predictor: Predictor, data: DataSet, examples: sources.Examples
     return warnings
 
 
-def _promise(max_error: float, validation: Results, results: Results) -> dict[str, Any]:
-    """For each question, a threshold chosen on `validation` and what it gives on `results`."""
+def _promise(max_error: float, held_out: list[tuple[Metrics, float]], results: Results) -> dict[str, Any]:
+    """For each question, a threshold chosen on `held_out` and what it gives on `results`."""
     questions: dict[str, Any] = {}
     for place, (head, _) in enumerate(results.task.questions):
-        chosen_on, scored, evidence = validation.questions[place], results.questions[place], validation.evidence(place)
+        (chosen_on, evidence), scored = held_out[place], results.questions[place]
         cut = chosen_on.threshold_for(max_error, evidence)
         if cut and scored.count:
             result = scored.cut(cut.threshold)
             error = f"{result.wrong / result.accepted:.3%}" if result.accepted else "none"
             summary = (
-                f"A minimum confidence of {cut.threshold:g} keeps the error under {max_error:.3%} on the validation "
-                f"split. Here it accepts {result.accepted / result.count:.2%}, of which {result.wrong:,} are wrong "
+                f"A minimum confidence of {cut.threshold:g} keeps the error under {max_error:.3%} on held-out "
+                f"examples. Here it accepts {result.accepted / result.count:.2%}, of which {result.wrong:,} are wrong "
                 f"({error})."
             )
             questions[head.name] = {"threshold": cut.threshold, "validation": cut.to_json(), "result": result.to_json()}
@@ -113,7 +165,7 @@ def _promise(max_error: float, validation: Results, results: Results) -> dict[st
             needed = examples_needed(max_error)
             summary = (
                 f"There are too few examples to promise an error of {max_error:.3%}: that takes {needed:,} confident "
-                f"answers without a mistake, and more with any. The validation split has {evidence:,.0f} independent "
+                f"answers without a mistake, and more with any. What was held out is worth {evidence:,.0f} independent "
                 "examples" + (", with too many confident mistakes." if evidence >= needed else ".")
             )
             questions[head.name] = {"threshold": None}

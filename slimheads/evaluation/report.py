@@ -4,7 +4,9 @@ import base64
 import math
 from typing import Any
 
+import cv2
 import jinja2
+import numpy as np
 
 from slimheads.core.inputs.image_files import encode_png
 from slimheads.core.statistics import interval
@@ -25,7 +27,7 @@ def render(metrics: dict[str, Any], results: Results) -> str:
     )
     environment.filters["percent"] = lambda value, digits=2: "–" if value is None else f"{value:.{digits}%}"
     environment.filters["number"] = "{:,}".format
-    environment.filters["picture"] = lambda pixels: base64.b64encode(encode_png(pixels)).decode()
+    environment.filters["picture"] = _data_url
     questions = [
         _question(head, question, mistakes)
         for (head, _), question, mistakes in zip(
@@ -33,10 +35,49 @@ def render(metrics: dict[str, Any], results: Results) -> str:
         )
         if question.count
     ]
+    inspection = _inspection(results, metrics["inspection"]["threshold"]) if "inspection" in metrics else None
     groups = [members for members in results.shown_groups.values() if len(members) > 1]
     return environment.get_template("report.html").render(
-        m=metrics, task=results.task, questions=questions, groups=groups, near_copies=results.near_copies
+        m=metrics,
+        task=results.task,
+        questions=questions,
+        groups=groups,
+        near_copies=results.near_copies,
+        inspection=inspection,
     )
+
+
+def _data_url(pixels: np.ndarray) -> str:
+    """A photo is shrunk and compressed, or a report of them would run to tens of megabytes."""
+    if max(pixels.shape[:2]) <= 64:
+        return f"data:image/png;base64,{base64.b64encode(encode_png(pixels)).decode()}"
+    scale = min(1, 256 / max(pixels.shape[:2]))
+    size = max(1, round(pixels.shape[1] * scale)), max(1, round(pixels.shape[0] * scale))
+    small = cv2.resize(np.ascontiguousarray(pixels[..., ::-1]), size, interpolation=cv2.INTER_AREA)
+    return f"data:image/jpeg;base64,{base64.b64encode(cv2.imencode('.jpg', small)[1].tobytes()).decode()}"
+
+
+def _inspection(results: Results, threshold: float) -> dict[str, Any]:
+    inspected = results.inspected
+    shown: dict[str, Any] = {
+        "escapes": [pair for pair in results.least_rejected if pair[0] < threshold],
+        "false_rejects": [pair for pair in results.most_rejected if pair[0] >= threshold],
+        "curve": None,
+    }
+    if not inspected.has_both:
+        return shown
+    edges = np.linspace(0, 1, 21)
+    shares = np.array([np.histogram(scores, edges)[0] / len(scores) for scores in (inspected.good, inspected.defects)])
+    top = math.ceil(shares.max() * 5) / 5
+    scores = np.quantile(np.concatenate([inspected.good, inspected.defects]), np.linspace(0, 1, 400))
+    escapes, false_rejects = inspected.rates(np.append(scores, 2))
+    round_thresholds = [0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9]
+    return shown | {
+        "top": top,
+        "bins": np.column_stack([edges[:-1], *(shares / top)]).tolist(),
+        "curve": np.column_stack([false_rejects, escapes]).tolist(),
+        "table": np.column_stack([round_thresholds, *inspected.rates(np.array(round_thresholds))]).tolist(),
+    }
 
 
 def _question(head: Head, metrics: Metrics, mistakes: list[Case]) -> dict[str, Any]:

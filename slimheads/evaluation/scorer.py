@@ -1,11 +1,12 @@
 """Running a model over examples and keeping what the report needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO, Any
 
 import numpy as np
 
 from slimheads.core import scoring
+from slimheads.core.inspection import Inspected
 from slimheads.core.statistics import effective_count, interval
 from slimheads.core.task import MISSING, Task
 from slimheads.core.watcher import SILENT, Watcher
@@ -13,10 +14,14 @@ from slimheads.data.records import SKETCH_SIZE
 from slimheads.data.shards import Batch
 from slimheads.evaluation.examples import Examples
 from slimheads.evaluation.metrics import Metrics
+from slimheads.inference.description import Inspection
+from slimheads.inference.heat_maps import overlay
 from slimheads.inference.predictor import Predictor
 from slimheads.support.spreadsheet import csv_line
 
-_MISTAKES, _FIRST, _NEAR_COPIES, _OF_A_GROUP = 36, 10, 12, 8
+# How many examples of each kind are kept to be shown.
+_MISTAKES, _FIRST, _NEAR_COPIES, _OF_A_GROUP, _VERDICTS = 36, 10, 12, 8, 16
+_LEAST_SIDE_FOR_HEAT = 48  # On a smaller picture, the map would only hide it.
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,11 @@ class Case:
     answer: str
     confidence: float
     probabilities: np.ndarray
+    overlay: np.ndarray | None = None  # The picture under its heat map.
+
+    @property
+    def shown(self) -> np.ndarray | str:
+        return self.content if self.overlay is None else self.overlay
 
 
 @dataclass(frozen=True)
@@ -72,8 +82,12 @@ class Results:
         }
         self.comparable = 0  # Examples that the model's sketch of its training split could have held.
         self.trained_on = 0  # Those that it does hold.
+        # With a good class: the defects with the lowest reject scores, and the good parts with the highest.
+        self.least_rejected: list[tuple[float, Case]] = []
+        self.most_rejected: list[tuple[float, Case]] = []
+        self._reject_scores: list[np.ndarray] = []
         self._groups: list[np.ndarray] = []
-        self._labelled: list[np.ndarray] = []
+        self._labels: list[np.ndarray] = []
         self._right_with_head_given = np.zeros(len(task.heads), int)
         self._routed_right = 0
         self._nones = Metrics()  # Of the `_none` examples.
@@ -84,7 +98,9 @@ class Results:
         self.tally += scoring.Tally.of(self.task, probabilities, labels)
         self.count += int((labels != MISSING).any(axis=1).sum())
         self._groups.append(answered.batch.groups[rows])
-        self._labelled.append(labels != MISSING)
+        self._labels.append(labels)
+        if self.task.good_class:
+            self._add_verdicts(answered, rows)
         if self.task.exclusive:
             self._add_routes(probabilities, labels)
             none = rows[answered.truths[rows, 0] == MISSING]
@@ -115,8 +131,28 @@ class Results:
 
     def groups(self, head: int | None = None) -> np.ndarray:
         """The group of each example that has a label, in that head or in any."""
-        labelled = np.concatenate(self._labelled)
+        labelled = np.concatenate(self._labels) != MISSING
         return np.concatenate(self._groups)[labelled.any(axis=1) if head is None else labelled[:, head]]
+
+    @property
+    def inspected(self) -> Inspected:
+        return Inspected.of(self.task, *map(np.concatenate, (self._reject_scores, self._labels, self._groups)))
+
+    def add_heat_maps(self, predictor: Predictor) -> None:
+        """To the cases that the report shows."""
+
+        def with_overlay(case: Case) -> Case:
+            if isinstance(case.content, str) or "heat_map" not in predictor.description.outputs:
+                return case
+            heat_map, side = predictor.outputs(case.content[None])["heat_map"][0], max(case.content.shape[:2])
+            if side < _LEAST_SIDE_FOR_HEAT:
+                return case
+            picture = overlay(case.content, heat_map, predictor.description.pooling == "local", min(side, 256))
+            return replace(case, overlay=picture)
+
+        self.mistakes = [list(map(with_overlay, cases)) for cases in self.mistakes]
+        self.least_rejected = [(score, with_overlay(case)) for score, case in self.least_rejected]
+        self.most_rejected = [(score, with_overlay(case)) for score, case in self.most_rejected]
 
     def evidence(self, question: int) -> float:
         """The number of independent examples that a question's are worth."""
@@ -128,6 +164,7 @@ class Results:
             "count": self.count,
             "groups": len(np.unique(self.groups())),
             "accuracy": self.tally.accuracy,
+            "balanced_accuracy": self.tally.balanced_accuracy,
         }
         if self.near_copy_count:
             result["near_copies"] = {"count": self.near_copy_count, "accuracy": self.near_copy_tally.accuracy}
@@ -145,6 +182,16 @@ class Results:
         if none := self._nones.count:
             result["none"] = {"count": none, "declined": none - self._nones.cut(min_confidence).accepted}
         return {**result, "heads": heads, **self._question_json(0, min_confidence)}
+
+    def _add_verdicts(self, answered: _Answered, rows: np.ndarray) -> None:
+        scores = scoring.reject_scores(self.task, answered.probabilities[rows])
+        self._reject_scores.append(scores)
+        is_good, is_defect = scoring.defects(self.task, answered.batch.labels[rows])
+        for kept, chosen, sign in ((self.least_rejected, is_defect, 1), (self.most_rejected, is_good, -1)):
+            places = np.flatnonzero(chosen)[np.argsort(sign * scores[chosen])[:_VERDICTS]]
+            kept += [(float(scores[place]), answered.case(rows[place], self.task.good_place[0])) for place in places]
+            kept.sort(key=lambda pair, sign=sign: sign * pair[0])  # type: ignore[misc]
+            del kept[_VERDICTS:]
 
     def _add_routes(self, probabilities: np.ndarray, labels: np.ndarray) -> None:
         by_head = [probabilities[:, span] for span in self.task.columns]
@@ -198,17 +245,27 @@ def score(predictor: Predictor, examples: Examples, table: IO[str] | None = None
             results.comparable += int(((batch.digests >= 0) & (batch.digests <= sketch_reach)).sum())
             results.trained_on += int(np.isin(batch.digests, sketch).sum())
             if table:
-                _write_rows(table, answered, with_titles=not done, with_twins=examples.near_copy_count > 0)
+                _write_rows(
+                    table,
+                    answered,
+                    with_titles=not done,
+                    with_twins=examples.near_copy_count > 0,
+                    inspection=predictor.description.inspection,
+                )
             done += len(batch.labels)
             advance(done)
     return results
 
 
-def _write_rows(table: IO[str], answered: _Answered, with_titles: bool, with_twins: bool) -> None:
+def _write_rows(
+    table: IO[str], answered: _Answered, with_titles: bool, with_twins: bool, inspection: Inspection | None
+) -> None:
     task, batch = answered.task, answered.batch
     optional = {"head": not task.exclusive, "text": bool(batch.texts), "near_copy_of": with_twins}
     every_title = ("input", "head", "truth", "answer", "confidence", "result", "text", "near_copy_of")
+    scores = scoring.reject_scores(task, answered.probabilities).tolist() if inspection else []
     titles = [title for title in every_title if optional.get(title, True)]
+    titles += ["verdict", "reject_score"] if inspection else []
     if with_titles:
         table.write(csv_line(titles))
     for question, (head, _) in enumerate(task.questions):
@@ -225,4 +282,7 @@ def _write_rows(table: IO[str], answered: _Answered, with_titles: bool, with_twi
                     "text": batch.texts[row] if batch.texts else "",
                     "near_copy_of": batch.near_copy_of[row],
                 }
+                if inspection:
+                    cells["verdict"] = "pass" if scores[row] < inspection.threshold else "reject"
+                    cells["reject_score"] = f"{scores[row]:.6f}"
                 table.write(csv_line(cells[title] for title in titles))

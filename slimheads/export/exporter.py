@@ -1,7 +1,9 @@
 """The export step: calibrate, write each format aside, check it, and only then put the files in place."""
 
+import gc
 import statistics
 import time
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 
@@ -15,19 +17,19 @@ from slimheads.data.samples import take_samples
 from slimheads.export.folder import ALWAYS, ExportFolder
 from slimheads.export.formats import CHECKPOINT, FORMATS, Format
 from slimheads.export.graphs import InferenceGraph
+from slimheads.export.held_out import settle
 from slimheads.export.onnx_files import INT8_NAME, write_int8
 from slimheads.export.options import ExportOptions
 from slimheads.export.sample import write_sample
-from slimheads.inference.description import FILE_NAME, RECORDS_POINTER, Description
+from slimheads.inference.description import FILE_NAME, FOLDS_FILE, RECORDS_POINTER, Description
 from slimheads.inference.predictor import Predictor
 from slimheads.modeling.networks.network import Values
-from slimheads.modeling.runs import Run, Samples, find_checkpoint
+from slimheads.modeling.runs import HeldOut, Run, Samples, find_checkpoint
 from slimheads.support import files
 from slimheads.support.errors import UserError
 from slimheads.support.tf import tf
 
 TOLERANCE = 1e-3  # In any probability.
-_CHECKED_EXAMPLES = 32
 
 
 @dataclass(frozen=True)
@@ -71,20 +73,27 @@ def export(
     target.check_room([*ALWAYS, *(name for one in chosen for name in one.files), *[INT8_NAME] * quantize])
 
     values, samples = run.values(step), _samples(run, records, watcher)
-    reference = _calibrated(run, step, values, samples)
-    checker = _Checker(run, reference, samples.training_inputs[:_CHECKED_EXAMPLES])
-    graphs = {
-        planar: InferenceGraph.build(run, values, reference.description, folded=True, planar=planar)
-        for planar in {False, *(one.planar for one in chosen)}
-    }
+    description = _uncalibrated(run, step)
+    held_out = _held_out(run, values, description, samples)
+    description, folds_file = settle(run, description, held_out, options.max_escapes, watcher)
     checked, failures, accuracies = [], {}, {}
     with files.staging(folder, "export") as stage, watcher.progress("Exporting", len(chosen) + 1) as advance:
-        for done, one in enumerate([*chosen, CHECKPOINT], 1):
-            try:
-                checked.append(checker.write(one, graphs[one.planar], stage))
-            except _FormatError as error:
-                failures[one] = f"{one.file_name} {error}"
-            advance(done)
+        with closing(InferenceGraph.build(run, values, description, folded=False)) as reference:
+            description = reference.description
+            checker = _Checker(run, reference, samples.training_inputs[: 8 if run.network.frozen else 32])
+            write_sample(stage, reference)
+        # One graph at a time, since each holds several copies of the weights.
+        for planar in sorted({False, *(one.planar for one in chosen)}):
+            with closing(InferenceGraph.build(run, values, description, folded=True, planar=planar)) as graph:
+                for one in (one for one in (*chosen, CHECKPOINT) if one.planar == planar):
+                    try:
+                        checked.append(checker.write(one, graph, stage))
+                    except _FormatError as error:
+                        failures[one] = f"{one.file_name} {error}"
+                    gc.collect()
+                    advance(len(checked) + len(failures))
+        order = [one.file_name for one in (*chosen, CHECKPOINT)]
+        checked.sort(key=lambda file: order.index(file.name))
         if all(one in failures for one in chosen):
             raise UserError(f"{failures[chosen[0]]}, so nothing was exported. Try another checkpoint or `formats`.")
         if quantize and FORMATS["onnx"] not in failures:
@@ -93,14 +102,15 @@ def export(
             checked.append(checker.check(stage, INT8_NAME, [INT8_NAME]))
             if len(samples.validation_inputs):
                 accuracies = {path.name: _accuracy(path, samples) for path in (source, stage / INT8_NAME)}
-        write_sample(stage, reference)
+        if folds_file:
+            files.write_whole(stage / FOLDS_FILE, folds_file)
         files.write_whole(stage / RECORDS_POINTER, files.path_from(folder, records or run.records))
-        files.write_whole(stage / FILE_NAME, reference.description.to_json())
+        files.write_whole(stage / FILE_NAME, description.to_json())
         failed = [name for one in failures for name in one.files]
         target.publish(stage, failed + [INT8_NAME] * (FORMATS["onnx"] in failures))
     for failure in failures.values():
         watcher.note(f"Warning: {failure}, so it is left out. The other files are sound.")
-    return Export(folder, reference.description, checked, accuracies)
+    return Export(folder, description, checked, accuracies)
 
 
 def _samples(run: Run, records: Path | None, watcher: Watcher) -> Samples:
@@ -119,9 +129,8 @@ def _samples(run: Run, records: Path | None, watcher: Watcher) -> Samples:
     return take_samples(data.converted_to(run.task.input))
 
 
-def _calibrated(run: Run, step: int, values: Values, samples: Samples) -> InferenceGraph:
-    """The checkpoint's own graph, with the temperatures that suit the validation examples."""
-    description = Description(
+def _uncalibrated(run: Run, step: int) -> Description:
+    return Description(
         task=_without_paths(run.task),
         network=run.architecture.network,
         checkpoint=run.prefix(step).name,
@@ -129,14 +138,17 @@ def _calibrated(run: Run, step: int, values: Values, samples: Samples) -> Infere
         training_sketch=run.training_sketch,
         temperatures={},
         outputs=(),
+        pooling=run.architecture.pooling,
     )
-    raw = InferenceGraph.build(run, values, description, folded=False)
-    if not (raw.uncalibrated and len(samples.validation_inputs)):
-        return raw
-    temperatures = run.objective.calibrate(
-        raw.run(raw.uncalibrated, samples.validation_inputs), samples.validation_labels
-    )
-    return InferenceGraph.build(run, values, replace(description, temperatures=temperatures), folded=False)
+
+
+def _held_out(run: Run, values: Values, description: Description, samples: Samples) -> HeldOut | None:
+    """The out-of-fold predictions; or else, unless it trained on them, the checkpoint's on the validation examples."""
+    if run.recipe.folds or not len(samples.validation_inputs):
+        return run.folds()
+    with closing(InferenceGraph.build(run, values, description, folded=False)) as graph:
+        outputs = graph.run(graph.uncalibrated, samples.validation_inputs)
+    return HeldOut(outputs, samples.validation_labels, samples.validation_groups) if outputs else None
 
 
 def _without_paths(task: Task) -> Task:

@@ -51,8 +51,14 @@ class InferenceGraph:
             assign(session, variables_by_name(), fold(values) if folded else values)
         return InferenceGraph(session, placeholder, outputs, uncalibrated, description)
 
+    def close(self) -> None:
+        self.session.close()
+
     def run(self, tensors: Tensors, inputs: np.ndarray) -> Values:
-        results = [self.session.run(tensors, {self.input: inputs[at : at + 32]}) for at in range(0, len(inputs), 32)]
+        size = self.description.task.input.batch_size
+        results = [
+            self.session.run(tensors, {self.input: inputs[at : at + size]}) for at in range(0, len(inputs), size)
+        ]
         return {name: np.concatenate([result[name] for result in results]) for name in tensors}
 
     @cached_property

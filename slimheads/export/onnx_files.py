@@ -1,16 +1,18 @@
 """The ONNX file, and its int8 version."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from slimheads.export.graphs import InferenceGraph
 from slimheads.inference.description import NODE_NAME
 from slimheads.inference.runtimes import import_onnxruntime, onnx_input
-from slimheads.support.tf import muted
+from slimheads.support.tf import muted, tf
 
 INT8_NAME = "model.int8.onnx"
 _OPSET = 13
+_LARGE_BYTES = 500_000
 
 
 def write_onnx(graph: InferenceGraph, path: Path) -> None:
@@ -19,14 +21,17 @@ def write_onnx(graph: InferenceGraph, path: Path) -> None:
 
     names = [graph.description.input_name, *graph.outputs]
     tensors = [f"{name}:0" for name in names]
+    graph_def, matrices = _without_large_matrices(graph.frozen)
     with muted():
         model, _ = tf2onnx.convert.from_graph_def(
-            graph.frozen,
-            input_names=tensors[:1],
+            graph_def,
+            input_names=[tensors[0], *matrices],
             output_names=tensors[1:],
             tensors_to_rename=dict(zip(tensors, names, strict=True)),
             opset=_OPSET,
         )
+    del model.graph.input[1:]
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(value, name) for name, value in matrices.items())
     for value in (*model.graph.input, *model.graph.output):
         value.type.tensor_type.shape.dim[0].dim_param = "N"
     for node in model.graph.node:  # OpenCV keeps layers and outputs in one namespace.
@@ -34,6 +39,23 @@ def write_onnx(graph: InferenceGraph, path: Path) -> None:
             node.name += "/output"
     onnx.helper.set_model_props(model, {NODE_NAME: graph.description.to_json()})
     path.write_bytes(model.SerializeToString())
+
+
+def _without_large_matrices(frozen: Any) -> tuple[Any, dict[str, np.ndarray]]:
+    """The graph with inputs in their place, and their values. The converter would hold some thirty copies of each."""
+    graph_def, matrices = tf.GraphDef(versions=frozen.versions), {}
+    for node in frozen.node:
+        tensor = node.attr["value"].tensor if node.op == "Const" else None
+        is_large = tensor and len(tensor.tensor_shape.dim) == 2 and len(tensor.tensor_content) > _LARGE_BYTES
+        # The heads' matrices also serve as a kernel, which must be a constant.
+        if tensor and is_large and not node.name.startswith("heads/"):
+            matrices[f"{node.name}:0"] = tf.make_ndarray(tensor)
+            placeholder = graph_def.node.add(name=node.name, op="Placeholder")
+            placeholder.attr["dtype"].type = tensor.dtype
+            placeholder.attr["shape"].shape.CopyFrom(tensor.tensor_shape)
+        else:
+            graph_def.node.append(node)
+    return graph_def, matrices
 
 
 def write_int8(source: Path, path: Path, input_name: str, examples: np.ndarray) -> None:

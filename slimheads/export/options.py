@@ -14,3 +14,4 @@ Formats = Annotated[tuple[str, ...], rules.listed(rules.one_of(*FORMAT_NAMES), f
 class ExportOptions(Options):
     formats: Formats = ()  # All of them, if empty.
     quantize: Switch = False
+    max_escapes: Annotated[float, rules.number(float, 1e-9, 0.99, "a rate such as 0.01")] | None = None

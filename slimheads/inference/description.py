@@ -14,8 +14,17 @@ from slimheads.support.stored import StoredFormat
 FILE_NAME, NODE_NAME = "model.json", "model_json"
 # In an export folder: where its records are. It stays out of the model files, which users ship.
 RECORDS_POINTER = ".slimheads-records.txt"
+FOLDS_FILE = ".slimheads-folds.npz"  # Out-of-fold answers, from which `evaluate` finds thresholds.
 _FORMAT = StoredFormat("slimheads model", 1)
 _DIGITS = 16  # Of a digest in hexadecimal.
+
+
+@dataclass(frozen=True)
+class Inspection:
+    threshold: float  # A `reject_score` from here up rejects.
+    max_escapes: float | None = None
+    is_promised: bool = False  # Whether `max_escapes` holds with 95% confidence.
+    held_out: dict[str, Any] | None = None  # The rates on the examples that set the threshold.
 
 
 @dataclass(frozen=True)
@@ -27,6 +36,9 @@ class Description:
     training_sketch: list[int]
     temperatures: dict[str, float]
     outputs: tuple[str, ...]  # The exported tensors' names.
+    pooling: str = "global"
+    inspection: Inspection | None = None  # For a task with a good class.
+    cross_validation: dict[str, Any] | None = None  # If set, the model was trained on the validation split too.
     records: str = ""  # Exports without a RECORDS_POINTER hold its path here.
 
     @property
@@ -48,6 +60,9 @@ class Description:
                 "heads": [{"tensor": tensors[head["name"]], **head} for head in task["heads"]],
                 **({"classes": self.task.classes} if self.task.exclusive else {}),
                 "outputs": self.outputs,
+                "pooling": self.pooling,
+                "inspection": self.inspection,
+                "cross_validation": self.cross_validation,
                 "temperatures": self.temperatures,
                 "records": self.records,
                 "fingerprint": self.fingerprint,

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from slimheads.core import scoring
 from slimheads.core.inputs import BadInput, InputKind
 from slimheads.inference.runtimes import open_model
 from slimheads.support.errors import UserError
@@ -27,6 +28,9 @@ class Prediction:
     input: str  # The path or the text; for an array, its place among the inputs.
     answers: dict[str, Answer]  # One for each independent head, or a single one for exclusive heads.
     error: str | None = None  # Why the input could not be read, in which case there are no answers.
+    reject_score: float | None = None  # From 0 to 1, for a model with a good class.
+    verdict: str | None = None  # "pass" or "reject", for such a model.
+    heat_map: np.ndarray | None = field(default=None, compare=False)  # [rows, columns], if it was asked for.
 
     @property
     def label(self) -> str | None:
@@ -63,36 +67,50 @@ class Predictor:
         self.spec = self.task.input.with_bit_depth(bit_depth)
         self.batch_size = self.spec.batch_size
 
-    def predict(self, inputs: Any, *, top_k: int = 1, min_confidence: float = 0.0) -> list[Prediction]:
+    def predict(
+        self, inputs: Any, *, top_k: int = 1, min_confidence: float = 0.0, heat_maps: bool = False
+    ) -> list[Prediction]:
         """One prediction for each input. An unreadable one raises UserError.
 
         Args:
             inputs: One input or many: texts; or files, folders, PIL images, or uint8 or uint16 arrays
                 `[height, width]` or `[height, width, channels]` of any size, in RGB order.
             top_k: How many classes each answer lists.
-            min_confidence: Below this, an answer's label is None.
+            min_confidence: Below this, an answer's label is None. It has no effect on a verdict.
+            heat_maps: Whether each prediction gets its heat map.
         """
         predictions = []
-        for prediction in self.stream(inputs, top_k=top_k, min_confidence=min_confidence):
+        for prediction in self.stream(inputs, top_k=top_k, min_confidence=min_confidence, heat_maps=heat_maps):
             if prediction.error:
                 raise UserError(f"{prediction.input}: {prediction.error}")
             predictions.append(prediction)
         return predictions
 
     def stream(
-        self, inputs: Any, *, top_k: int = 1, min_confidence: float = 0.0, workers: int = 1
+        self, inputs: Any, *, top_k: int = 1, min_confidence: float = 0.0, heat_maps: bool = False, workers: int = 1
     ) -> Iterator[Prediction]:
-        """Lazily and in batches. An unreadable input yields a prediction with `error` set.
+        """Like `predict`, but lazily. An unreadable input yields a prediction with `error` set.
 
         With several `workers`, other processes do the decoding.
         """
         if top_k < 1:
             raise ValueError(f"top_k must be at least 1, got {top_k}")
+        if heat_maps and "heat_map" not in self.description.outputs:
+            raise UserError(f"{self.path} has no heat map. If it classifies pictures, export it again.")
+        inspection = self.description.inspection
         chunks = chunked(self.spec.enumerate(inputs), self.batch_size * (1 if workers == 1 else 8))
         for names, errors, batch in map_on_cores(partial(_prepare, self.spec), chunks, workers):
-            answers = iter(self._answers(self.probabilities(batch), top_k, min_confidence))
+            probabilities, maps = self._run(batch, heat_maps)
+            answers, row = self._answers(probabilities, top_k, min_confidence), 0
+            scores = scoring.reject_scores(self.task, probabilities).tolist() if inspection else []
             for name, error in zip(names, errors, strict=True):
-                yield Prediction(name, {} if error else next(answers), error)
+                if error:
+                    yield Prediction(name, {}, error)
+                    continue
+                score = scores[row] if inspection else None
+                verdict = None if not inspection else "pass" if scores[row] < inspection.threshold else "reject"
+                yield Prediction(name, answers[row], None, score, verdict, maps[row] if heat_maps else None)
+                row += 1
 
     def outputs(self, batch: np.ndarray) -> dict[str, np.ndarray]:
         """The exported tensors, by name, for inputs that already have the model's shape."""
@@ -100,17 +118,22 @@ class Predictor:
 
     def probabilities(self, batch: np.ndarray) -> np.ndarray:
         """`[N, len(task.classes)]`, for inputs that already have the model's shape."""
-        result = np.empty((len(batch), len(self.task.classes)), np.float32)
+        return self._run(batch, heat_maps=False)[0]
+
+    def _run(self, batch: np.ndarray, heat_maps: bool) -> tuple[np.ndarray, list[np.ndarray]]:
+        result, maps = np.empty((len(batch), len(self.task.classes)), np.float32), []
         for start in range(0, len(batch), self.batch_size):
             rows = slice(start, start + self.batch_size)
             outputs = self.outputs(batch[rows])
+            if heat_maps:
+                maps += list(outputs["heat_map"])
             if self.task.exclusive:
                 result[rows] = outputs["probabilities"]
                 continue
             for tensor, span in zip(self.description.head_tensors.values(), self.task.columns, strict=True):
                 odds = np.exp(outputs[tensor] - outputs[tensor].max(axis=1, keepdims=True))
                 result[rows, span] = odds / odds.sum(axis=1, keepdims=True)
-        return result
+        return result, maps
 
     def _answers(self, probabilities: np.ndarray, top_k: int, min_confidence: float) -> list[dict[str, Answer]]:
         answers: list[dict[str, Answer]] = [{} for _ in probabilities]

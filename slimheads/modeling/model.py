@@ -9,11 +9,13 @@ import numpy as np
 
 from slimheads.core.settings import Architecture
 from slimheads.core.task import MISSING, tensor_names
+from slimheads.modeling import locations
+from slimheads.modeling.networks.layers import global_pool
 from slimheads.modeling.trunk import Trunk, shared_scope
 from slimheads.support.tf import Tensor, slim, tf
 
 # A prediction holds each head's logits under its name, and these beside them.
-ROUTER, LINEAR = "/router", "/linear"
+ROUTER, LINEAR, HEAT_MAP = "/router", "/linear", "/heat_map"
 Tensors = dict[str, Tensor]
 
 
@@ -87,14 +89,25 @@ class Model(BaseModel):
     def predict(self, preprocessed: Tensor) -> Tensors:
         return self.predict_from(self.trunk.frozen_features(preprocessed))
 
-    def predict_from(self, inputs: Tensor) -> Tensors:
-        """`predict`, starting from the trunk's `frozen_features`."""
-        features = self.trunk.pool(self.trunk.feature_map(inputs))
-        with shared_scope("heads"):
-            prediction = {
-                head: slim.fully_connected(features, self.num_classes_dict[head], activation_fn=None, scope=scope)
-                for head, scope in tensor_names(self.num_classes_dict).items()
-            }
+    def predict_from(self, inputs: Tensor, with_heat_map: bool = False) -> Tensors:
+        """`predict`, starting from the trunk's `frozen_features`. It can add HEAT_MAP, `[N, height, width]`."""
+        feature_map, scopes = self.trunk.feature_map(inputs), tensor_names(self.num_classes_dict)
+        if self.architecture.pooling == "local":
+            [(head, size)] = self.num_classes_dict.items()
+            located = self.trunk.locate(feature_map)
+            with shared_scope("heads"), tf.variable_scope(scopes[head]):
+                logits, heat_map = locations.best_few(located, size, self.architecture.background)
+            features, prediction = global_pool(located, "mean"), {head: logits}
+        else:
+            features = self.trunk.pool(feature_map)
+            with shared_scope("heads"):
+                prediction = {
+                    head: slim.fully_connected(features, self.num_classes_dict[head], activation_fn=None, scope=scope)
+                    for head, scope in scopes.items()
+                }
+            heat_map = self._heat_map(feature_map) if with_heat_map else None
+        if with_heat_map:
+            prediction[HEAT_MAP] = heat_map
         if self.routes:
             with shared_scope("router"):
                 # A head is a union of unlike classes, which one linear layer separates poorly.
@@ -210,6 +223,15 @@ class Model(BaseModel):
             )
             return tf.div_no_nan(tf.reduce_sum(shares), tf.reduce_sum(tf.sign(counts)))
 
+    def _heat_map(self, feature_map: Tensor) -> Tensor:
+        """The highest logit that each location would give alone; or, where heads see no locations, its activity."""
+        located = self.trunk.locate(feature_map)
+        if located is None or self.architecture.pooling == "grid":
+            return locations.activity(feature_map if located is None else located)
+        with shared_scope("heads"):
+            weights = [tf.get_variable(f"{scope}/weights") for scope in tensor_names(self.num_classes_dict).values()]
+        return locations.highest_logit(located, tf.concat(weights, axis=1), self.architecture.background)
+
     def _by_head(self, labels: Tensor) -> Tensor:
         labels = tf.cast(labels, tf.int32)
         if labels.shape.rank == 2:
@@ -219,7 +241,7 @@ class Model(BaseModel):
         return tf.where_v2((within >= 0) & (within < sizes), within, MISSING)
 
     def _paths(self, prediction: Tensors) -> list[Tensors]:
-        own = {name: logits for name, logits in prediction.items() if name != LINEAR}
+        own = {name: logits for name, logits in prediction.items() if name not in (LINEAR, HEAT_MAP)}
         if LINEAR not in prediction:
             return [own]
         sizes = {**self.num_classes_dict, **({ROUTER: self.routes} if self.routes else {})}

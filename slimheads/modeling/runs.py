@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -19,10 +18,11 @@ from slimheads.modeling.objectives import objective_for
 from slimheads.modeling.objectives.objective import Objective
 from slimheads.support import checkpoints, files
 from slimheads.support.errors import UserError
-from slimheads.support.stored import StoredFormat
+from slimheads.support.stored import StoredFormat, npz_bytes
 from slimheads.support.tf import tf
 
 RUN_FILE, PROGRESS_FILE, SAMPLES_FILE, CHECKPOINT_LIST = "run.json", "progress.json", "samples.npz", "checkpoint"
+FOLDS_FILE = "folds.npz"
 _RUN_FORMAT, _PROGRESS_FORMAT = StoredFormat("slimheads run", 2), StoredFormat("slimheads progress", 1)
 _CHECKPOINT = re.compile(r"model\.ckpt-(\d+)(\.index|\.meta|\.data-\d+-of-\d+)?")
 
@@ -54,6 +54,16 @@ class Samples:
     training_inputs: np.ndarray
     validation_inputs: np.ndarray
     validation_labels: np.ndarray
+    validation_groups: np.ndarray
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """What models made of examples that they had not trained on."""
+
+    uncalibrated: Values  # As the objective gives them.
+    labels: np.ndarray
+    groups: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -106,9 +116,20 @@ class Run:
         """Writes the folder's descriptions, before any checkpoint."""
         files.write_whole(self.folder / RUN_FILE, self.to_json())
         _PROGRESS_FORMAT.write(self.folder / PROGRESS_FILE, {"progress": progress})
-        content = io.BytesIO()
-        np.savez(content, **vars(samples))
-        files.write_whole(self.folder / SAMPLES_FILE, content.getvalue())
+        files.write_whole(self.folder / SAMPLES_FILE, npz_bytes(vars(samples)))
+
+    def save_folds(self, held_out: HeldOut) -> None:
+        outputs = {f"output {name}": value for name, value in held_out.uncalibrated.items()}
+        arrays = {"labels": held_out.labels, "groups": held_out.groups, **outputs}
+        files.write_whole(self.folder / FOLDS_FILE, npz_bytes(arrays))
+
+    def folds(self) -> HeldOut | None:
+        """The out-of-fold predictions, if the run was cross-validated."""
+        if not (self.recipe.folds and (self.folder / FOLDS_FILE).exists()):
+            return None
+        with np.load(self.folder / FOLDS_FILE) as arrays:
+            outputs = {name.removeprefix("output "): arrays[name] for name in arrays if name.startswith("output ")}
+            return HeldOut(outputs, arrays["labels"], arrays["groups"])
 
     def samples(self) -> Samples | None:
         """None for a run of format 1."""

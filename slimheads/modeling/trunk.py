@@ -28,7 +28,7 @@ class Trunk:
         if self.network.frozen is None:
             return preprocessed
         with self._scope():
-            return self.network.frozen(preprocessed)
+            return self.network.frozen(preprocessed, self.architecture)
 
     def feature_map(self, frozen_features: Tensor) -> Tensor:
         """`[N, height, width, channels]`."""
@@ -39,6 +39,13 @@ class Trunk:
         """`[N, features]`."""
         with self._scope():
             return self.network.pool(feature_map, self.is_training, self.architecture)
+
+    def locate(self, feature_map: Tensor) -> Tensor | None:
+        """`[N, height, width, features]`, or None if the heads cannot be applied at each location."""
+        if self.network.locate is None:
+            return None
+        with self._scope():
+            return self.network.locate(feature_map, self.is_training, self.architecture)
 
     @contextmanager
     def _scope(self) -> Iterator[None]:

@@ -1,5 +1,6 @@
 """The JSON files that describe records, runs and exports. Each names its format and that format's version."""
 
+import io
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -45,3 +46,17 @@ class StoredFormat:
 
 def to_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, indent=1) + "\n"
+
+
+def npz_bytes(arrays: dict[str, Any]) -> bytes:
+    import numpy as np
+
+    content = io.BytesIO()
+    np.savez(content, **arrays)
+    return content.getvalue()
+
+
+def npz_values(content: bytes) -> dict[str, Any]:
+    import numpy as np
+
+    return dict(np.load(io.BytesIO(content)))

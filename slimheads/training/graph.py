@@ -1,6 +1,6 @@
 """The training graph and its session: one update, one validation pass."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -38,28 +38,38 @@ class TrainingGraph:
         run: What to train.
         cluster: Where to train it.
         counts: The training split's labels, by head and class.
-        cacheable: Takes the size of the frozen stages' output. If it agrees, batches hold that output, not inputs.
+        feature_shape: If given, batches hold the frozen stages' output of this shape, and not inputs.
+        is_saved: If not, and batches hold features, the frozen stages are left out.
     """
 
-    def __init__(self, run: Run, cluster: Cluster, counts: ClassCounts, cacheable: Callable[[int], bool]) -> None:
+    def __init__(
+        self,
+        run: Run,
+        cluster: Cluster,
+        counts: ClassCounts,
+        feature_shape: tuple[int, ...] | None,
+        is_saved: bool = True,
+    ) -> None:
         self._objective, self._recipe, self._counts = run.objective, run.recipe, counts
         self._cluster, self.session, strategy = cluster, cluster.session, cluster.strategy
         self._trunk = Trunk(run.architecture, is_training=False)  # For its stages that are never trained.
         spec = run.task.input
         with tf.name_scope("inputs"):
-            self._raw = self._inputs = tf.placeholder(spec.dtype, [None, *spec.training_shape], "examples")
+            self._inputs = tf.placeholder(spec.dtype, [None, *spec.training_shape], "examples")
             self._labels = tf.placeholder(tf.int32, [None, run.task.label_width], "labels")
             self._rate = tf.placeholder(tf.float32, [], "learning_rate")
             self._decay = tf.placeholder(tf.float32, [], "weight_decay")
             self._signal = tf.placeholder(tf.int32, [], "signal")
-        self.caches = False
+        self.takes_features = feature_shape is not None
         with strategy.scope():
-            if run.network.frozen:
-                self._features = self._frozen_features(self._raw)
-                if cacheable(self._features.shape[1:].num_elements()):
-                    self.caches, self._inputs = True, tf.placeholder(tf.float16, self._features.shape, "cached")
+            if feature_shape:
+                if is_saved:
+                    self._frozen_features(self._inputs)  # For its variables, which belong in the checkpoint.
+                self._inputs = tf.placeholder(tf.float16, [None, *feature_shape], "features")
             with tf.name_scope("validation"):
-                self._validation = self._measures(self._predict(self._inputs, is_training=False), self._labels)
+                prediction = self._predict(self._inputs, is_training=False)
+                self._validation = self._measures(prediction, self._labels)
+                self._uncalibrated = self._objective.uncalibrated(prediction)
             self.model_names = list(variables_by_name())  # Before the optimisers add theirs.
             optimizers = Optimizers(run.network, run.recipe, self._rate, self._decay)
             by_replica = strategy.experimental_local_results(strategy.run(self._replica_step, (optimizers,)))
@@ -72,10 +82,16 @@ class TrainingGraph:
                 chiefs = cluster.from_chief(list(variables.values()))
                 self._spread = [v.assign(x, read_value=False) for v, x in zip(variables.values(), chiefs, strict=True)]
         self.weight_names = [v.name.removesuffix(":0") for v in tf.trainable_variables() if v.shape.rank > 1]
-        self.saver = tf.train.Saver(self._variables, max_to_keep=None)
+        self.saver = tf.train.Saver(self._variables, max_to_keep=None) if is_saved else None
         with tf.name_scope("checks"):
             self._finite = tf.reduce_all([tf.reduce_all(tf.is_finite(v)) for v in self._variables.values()])
-        cluster.run_together(tf.global_variables_initializer())
+        self._initialise = tf.global_variables_initializer()
+        cluster.run_together(self._initialise)
+
+    def reset(self, values: Values) -> None:
+        """Starts afresh, from `values` where it names a variable."""
+        self.session.run(self._initialise)
+        self.load(values)
 
     def load(self, values: Values) -> None:
         """Sets the chief's variables that `values` names, then gives every replica the chief's."""
@@ -88,8 +104,9 @@ class TrainingGraph:
     def is_finite(self) -> bool:
         return bool(self.session.run(self._finite))
 
-    def frozen_features(self, inputs: np.ndarray) -> np.ndarray:
-        return self.session.run(self._features, {self._raw: inputs})
+    def uncalibrated(self, batches: Iterable[Arrays]) -> Values:
+        results = [self.session.run(self._uncalibrated, {self._inputs: inputs}) for inputs, _ in batches]
+        return {name: np.concatenate([result[name] for result in results]) for name in self._uncalibrated}
 
     def step(self, batch: Arrays, rate: float, decay: float, signal: int = 0, watch: bool = False) -> Step:
         """One update, from this worker's share of the batch. It is measured only if `watch`."""
@@ -120,7 +137,7 @@ class TrainingGraph:
         return self._trunk.frozen_features(self._trunk.preprocess(inputs))
 
     def _predict(self, inputs: Tensor, is_training: bool) -> Tensors:
-        features = tf.cast(inputs, tf.float32) if self.caches else self._frozen_features(inputs)
+        features = tf.cast(inputs, tf.float32) if self.takes_features else self._frozen_features(inputs)
         return self._objective.predict(features, is_training)
 
     def _predict_in_slices(self, inputs: Tensor) -> Tensors:

@@ -48,13 +48,13 @@ class Loop:
     def train(self) -> int:
         """Returns the signal that stopped it early, or 0."""
         recipe, step, detail, stop = self.run.recipe, self.progress.step, "", 0
-        steps_per_epoch = self.data.count("train") / recipe.batch_size
+        steps_per_epoch = self.feed.count / recipe.batch_size
         batches = self.feed.training(
             step, lambda at: schedules.augmentation_strength(recipe, at, self.num_steps, steps_per_epoch)
         )
         replicas = f", shared by {self.cluster.replica_count} replicas" if self.cluster.replica_count > 1 else ""
         self.watcher.note(
-            f"Training {self.run.architecture.network} on {self.data.count('train'):,} examples: {self.num_steps:,} "
+            f"Training {self.run.architecture.network} on {self.feed.count:,} examples: {self.num_steps:,} "
             f"steps of {recipe.batch_size} ({self.num_steps / steps_per_epoch:.1f} epochs){replicas}."
         )
         with (
@@ -69,8 +69,8 @@ class Loop:
                 watch = self.cluster.is_chief and step % math.ceil(self.num_steps / _POINTS) == 0
                 result = self.graph.step(batch, rate, decay, signals[0] if signals else 0, watch)
                 stop = result.stop
-                validates = self._is_due(step, self.options.evaluate_every) or step == self._probe_step
-                saves = bool(stop) or self._is_due(step, self.options.checkpoint_every)
+                validates = self._is_due(step, self.options.evaluate_every) or step == self._decision_step
+                saves = bool(stop) or self._is_due(step, self._checkpoint_every)
                 if not math.isfinite(result.loss) or ((validates or saves) and not self.graph.is_finite()):
                     raise self._diverged(step)
                 if self.summaries and result.measured:
@@ -88,7 +88,13 @@ class Loop:
         return stop or (signals[0] if signals else 0)
 
     @property
-    def _probe_step(self) -> int | None:
+    def _checkpoint_every(self) -> int | None:
+        """A head on cached features trains faster than its frozen network could be saved ten times."""
+        is_quick = self.run.network.probe and self.run.recipe.folds and self.graph.takes_features
+        return self.options.checkpoint_every or (self.num_steps if is_quick else None)
+
+    @property
+    def _decision_step(self) -> int | None:
         """Where a task may prove hard enough for the extended budget."""
         recipe = self.run.recipe
         return 2 * math.ceil(recipe.num_steps / VALIDATIONS) if recipe.extended_steps > recipe.num_steps else None
@@ -98,11 +104,11 @@ class Loop:
 
     def _validate(self, summaries: Summaries, step: int, inputs: np.ndarray) -> str:
         """Updates the progress, and returns a few words for the progress line."""
-        if not self.graph.caches:
+        if not self.graph.takes_features:
             summaries.samples(step, inputs)
         summaries.histograms(step, self.graph.values(self.graph.weight_names))
         detail = ""
-        if self.data.labelled_count("validation"):
+        if self.feed.can_validate:
             measured = self.graph.validate(self.feed.validation())
             summaries.curves("validation", step, measured.curves)
             summaries.mistakes(step, measured)
@@ -121,7 +127,7 @@ class Loop:
             progress = replace(progress, validations_below_best=0)
         else:
             progress = replace(progress, validations_below_best=progress.validations_below_best + 1)
-        if step == self._probe_step and (progress.best_accuracy or 0) < self.run.network.budget.hard_below:
+        if step == self._decision_step and (progress.best_accuracy or 0) < self.run.network.budget.hard_below:
             progress = replace(progress, extended=True)
             self.watcher.note(
                 f"A hard task ({measured.accuracy:.1%} so far): going on to {self.run.recipe.extended_steps:,} steps. "
@@ -138,6 +144,8 @@ class Loop:
 
     def _warn_if_at_chance(self) -> None:
         best, count = self.progress.best_accuracy, self.data.count("validation")
+        if self.run.recipe.folds:
+            return
         if best is None:
             self.watcher.note("There is no validation split, so the last checkpoint stands for the best.")
             return

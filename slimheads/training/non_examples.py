@@ -6,7 +6,7 @@ from slimheads.core import scoring
 from slimheads.data.records import DataSet, example_bytes
 from slimheads.data.synthesis import junk
 
-_MOST = 3000
+_MOST, _BYTES = 3000, 8 * 2**20
 
 
 def kinds_for(data: DataSet) -> list[str]:
@@ -17,12 +17,13 @@ def kinds_for(data: DataSet) -> list[str]:
 def draw(data: DataSet, seed: int) -> np.ndarray | None:
     """uint8 `[N, height, width, channels]`, or None if no kind is safe to teach."""
     kinds, inputs = _survey(data)
-    return junk.draw_junk(kinds, inputs, min(_MOST, 2 * len(inputs)), np.random.default_rng(seed)) if kinds else None
+    count = min(2 * len(inputs), int(np.clip(_BYTES // example_bytes(data.task), 48, _MOST)))
+    return junk.draw_junk(kinds, inputs, count, np.random.default_rng(seed)) if kinds else None
 
 
 def _survey(data: DataSet) -> tuple[list[str], np.ndarray]:
     task = data.task
     if not (task.exclusive and task.objective == "classes" and task.input.kind == "image"):
         return [], np.empty(0)
-    inputs, labels = data.head("train", int(np.clip(8 * 2**20 // example_bytes(task), 400, _MOST)))
+    inputs, labels = data.head("train", int(np.clip(_BYTES // example_bytes(task), 200, _MOST)))
     return junk.kinds_to_teach(inputs, scoring.truths(task, labels)[:, 0]), inputs

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from slimheads.core import options as rules
 from slimheads.core.options import Count, FilePath, NonNegative, Options, Positive, Share, Switch, Text, Whole
-from slimheads.core.settings import OPTIMIZERS, SCHEDULES
+from slimheads.core.settings import OPTIMIZERS, POOLINGS, SCHEDULES
 from slimheads.support.errors import UserError
 
 Rate = Annotated[float, rules.number(float, 0, 0.9, "a share from 0 to 0.9")]
@@ -17,6 +17,7 @@ class TrainOptions(Options):
     """Whatever is left at None follows from the network and the data, or, on resuming, from the run."""
 
     network: Text | None = None
+    pooling: Annotated[str, rules.one_of(*POOLINGS)] | None = None
     norouter: Switch = False
     init_from: FilePath | None = None
     weights: FilePath | None = None
@@ -33,6 +34,7 @@ class TrainOptions(Options):
     balance_classes: Switch = False
     head_weights: Weights = ()
     seed: Whole | None = None
+    folds: Annotated[int, rules.one_of(0, *range(2, 21))] | None = None
 
     evaluate_every: Count | None = None
     checkpoint_every: Count | None = None
@@ -61,6 +63,8 @@ class TrainOptions(Options):
     def given_for(self, settings: type) -> dict[str, Any]:
         """The options that were given and that are fields of the dataclass `settings`."""
         given = self.given()
+        if self.network == "auto":
+            del given["network"]
         if self.nongrams:
             given["ngrams"] = False
         return {field.name: given[field.name] for field in fields(settings) if field.name in given}

@@ -4,22 +4,32 @@ import math
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from slimheads.core.settings import Architecture, Augmentation, Recipe, TextSettings
+import numpy as np
+
+from slimheads.core.inputs import ImageSpec
+from slimheads.core.settings import Architecture, Augmentation, Budget, Recipe, TextSettings
+from slimheads.core.watcher import Watcher
 from slimheads.data.records import SKETCH_SIZE, DataSet
 from slimheads.modeling.networks import network_named
-from slimheads.modeling.networks.network import Network
+from slimheads.modeling.networks.network import Network, Probe
 from slimheads.modeling.runs import RUN_FILE, Run, find_checkpoint
 from slimheads.support.errors import UserError, some
 from slimheads.training import non_examples, text_setup
+from slimheads.training.choice import choose_network
 from slimheads.training.options import TrainOptions
 
-DEFAULT_NETWORKS = {"image": "compact", "text": "textcnn"}
 DEFAULT_RATES = {"muon": 0.02, "adam": 3e-3, "momentum": 0.01, "sgd": 0.05}
 VALIDATIONS = 10
+_LOCAL_RECIPE = Recipe(optimizer="adam", learning_rate=3e-3, batch_size=24, label_smoothing=0.1)
+_LOCAL_BUDGET = Budget(epochs=40, min_steps=400)
+_PROBE_STEPS = {"global": 3000, "grid": 1500, "local": 1200}  # At most.
+_LEAST_WORKING_SIDE = 160
+_MOST_TO_FOLD = 10_000  # With more examples, the validation split is firm enough.
+_UNBALANCED = 4  # The ratio of the commonest class to the rarest.
 OTHER_FOLDER = "Choose another `logdir` (for a pipeline, `work_dir`), or delete this one."
 
 
-def plan_run(data: DataSet, folder: Path, options: TrainOptions) -> Run:
+def plan_run(data: DataSet, folder: Path, options: TrainOptions, watcher: Watcher) -> Run:
     """A run that has checkpoints goes on with its own settings, whatever today's defaults are."""
     _check_names("class_weights", options.class_weights, data.task.classes)
     _check_names("head_weights", options.head_weights, tuple(data.task.sizes))
@@ -27,31 +37,78 @@ def plan_run(data: DataSet, folder: Path, options: TrainOptions) -> Run:
         raise UserError(f"{data.path} holds {data.task.input.kind}s. Leave out the options for textcnn.")
     if (folder / RUN_FILE).exists() and (earlier := Run.open(folder)).progress().steps:
         return _continued(earlier, data, options)
-    return _new(data, folder, options)
+    return _new(data, folder, options, watcher)
 
 
-def _new(data: DataSet, folder: Path, options: TrainOptions) -> Run:
+def _new(data: DataSet, folder: Path, options: TrainOptions, watcher: Watcher) -> Run:
     kind = data.task.input.kind
     parent = find_checkpoint(options.init_from)[0] if options.init_from else None
-    name = options.network or (parent.architecture.network if parent else DEFAULT_NETWORKS[kind])
+    name = options.given_for(Architecture).get("network") or (parent and parent.architecture.network)
+    name = name or choose_network(data, options, watcher)
     network = network_named(name)
     if network.input_kind != kind:
         raise UserError(f"{data.path} holds {kind}s, which {name} does not take.")
     if options.weights and not network.pretrained:
         raise UserError(f"`weights` is for pretrained networks. To start {name} from an earlier run, use `init_from`.")
-    sketch = data.training_sketch
+    if parent and parent.architecture.network != name:
+        raise UserError(f"{options.init_from} holds a {parent.architecture.network} network. Leave out `network`.")
+    spec = data.task.input
     if parent:
-        if parent.architecture.network != name:
-            raise UserError(f"{options.init_from} holds a {parent.architecture.network} network. Leave out `network`.")
-        data = data.converted_to(parent.task.input.extended_by(data.task.input))
-        sketch = sorted({*sketch, *parent.training_sketch})[:SKETCH_SIZE]
+        spec = parent.task.input.extended_by(spec)
+    elif isinstance(spec, ImageSpec) and not data.size_is_fixed:
+        spec = spec.within(network.max_side)
+    data = data.converted_to(spec)
+
     router = not options.norouter
-    none = router and bool(data.none_count("train") or non_examples.kinds_for(data))
-    text = text_setup.settings(data, options, parent) if kind == "text" else TextSettings()
-    architecture = Architecture(network=name, router=router, none=none, text=text)
-    return Run(
-        folder, data.task, architecture, _default_recipe(data, network, options), data.path, data.fingerprint, sketch
+    architecture = Architecture(
+        network=name,
+        router=router,
+        none=router and bool(data.none_count("train") or non_examples.kinds_for(data)),
+        text=text_setup.settings(data, options, parent) if kind == "text" else TextSettings(),
     )
+    run = Run(folder, data.task, architecture, network.recipe, data.path, data.fingerprint, data.training_sketch)
+    run = with_pooling(run, data, options, options.pooling or _usual_pooling(run, parent))
+    if parent:
+        run = replace(run, architecture=replace(run.architecture, working_size=parent.architecture.working_size))
+    sketch = {*data.training_sketch, *(parent.training_sketch if parent else ())}
+    if run.recipe.folds:
+        sketch.update(digest for batch in data.listings("validation") for digest in batch.digests.tolist())
+    return replace(run, training_sketch=sorted(sketch)[:SKETCH_SIZE])
+
+
+def with_pooling(run: Run, data: DataSet, options: TrainOptions, pooling: str) -> Run:
+    """`run` under that pooling, with the working size and the recipe that go with it."""
+    task, network = run.task, run.network
+    if pooling not in network.poolings or (pooling == "local" and len(task.heads) > 1):
+        raise UserError(f"{run.architecture.network} has no {pooling} pooling for this task. Leave out `pooling`.")
+    background = None
+    if task.good_class:
+        question, number = task.good_place
+        background = task.questions[question][1].start + number
+    elif pooling == "local":
+        background = int(np.argmax(data.class_counts["train"][0]))
+    size = _working_size(task.input.shape, network.probe, pooling) if network.probe else None
+    architecture = replace(run.architecture, pooling=pooling, background=background, working_size=size)
+    if pooling == "local":
+        network = replace(network, recipe=_LOCAL_RECIPE, budget=_LOCAL_BUDGET)
+    return replace(run, architecture=architecture, recipe=_default_recipe(data, network, options, pooling))
+
+
+def _usual_pooling(run: Run, parent: Run | None) -> str:
+    if parent:
+        return parent.architecture.pooling
+    shape = run.task.input.shape[:2]
+    # In a squarer picture, the last layer of a small network sees enough of the edges to know where it is.
+    is_long = max(shape) >= 1.5 * min(shape)
+    return "grid" if is_long and "grid" in run.network.poolings and not run.network.probe else "global"
+
+
+def _working_size(shape: tuple[int, ...], probe: Probe, pooling: str) -> tuple[int, int]:
+    """Small pictures are enlarged only so far, and large ones shrunk only by half, since that skips pixels."""
+    side = math.sqrt(shape[0] * shape[1])
+    zoom = np.clip(probe.working_sides[pooling] / side, 0.5, max(1.75, _LEAST_WORKING_SIDE / side))
+    height, width = (max(1, round(length * zoom / probe.side_step)) * probe.side_step for length in shape[:2])
+    return height, width
 
 
 def _continued(earlier: Run, data: DataSet, options: TrainOptions) -> Run:
@@ -59,7 +116,12 @@ def _continued(earlier: Run, data: DataSet, options: TrainOptions) -> Run:
         raise UserError(f"{earlier.folder} was trained on other records than those in {data.path}. {OTHER_FOLDER}")
     recipe = _with_options(earlier.recipe, options, data.count("train"))
     old = {**asdict(earlier.recipe), **asdict(earlier.architecture), **asdict(earlier.architecture.text)}
-    wanted = {"optimizer": recipe.optimizer, **options.given_for(Architecture), **options.given_for(TextSettings)}
+    wanted = {
+        "optimizer": recipe.optimizer,
+        "folds": recipe.folds,
+        **options.given_for(Architecture),
+        **options.given_for(TextSettings),
+    }
     if options.norouter:
         wanted["router"] = False
     progress = earlier.progress()
@@ -73,18 +135,25 @@ def _continued(earlier: Run, data: DataSet, options: TrainOptions) -> Run:
     return replace(earlier, recipe=earlier.recipe if is_the_same and progress.finished else recipe, records=data.path)
 
 
-def _default_recipe(data: DataSet, network: Network, options: TrainOptions) -> Recipe:
+def _default_recipe(data: DataSet, network: Network, options: TrainOptions, pooling: str) -> Recipe:
     count, recipe = data.count("train"), network.recipe
     if network.adapts_batch:
         recipe = replace(recipe, batch_size=recipe.batch_size // (4 if count < 1000 else 2 if count < 8000 else 1))
     if options.optimizer and options.optimizer != recipe.optimizer:
         recipe = replace(recipe, learning_rate=DEFAULT_RATES[options.optimizer])
+    if network.probe and not options.given_for(Augmentation).keys() - {"flip"} and count <= _MOST_TO_FOLD:
+        recipe = replace(recipe, folds=3 if pooling == "local" else 5)
+    counts = [number for row in data.class_counts["train"] for number in row if number]
+    is_unbalanced = data.task.exclusive and data.task.input.kind == "image" and max(counts) >= _UNBALANCED * min(counts)
+    recipe = replace(recipe, samples_rare_classes=is_unbalanced and not options.balance_classes)
     recipe = _with_options(recipe, options, count)
     if recipe.num_steps:
         return recipe
 
     budget = network.budget
     affordable = budget.max_examples / data.task.input.relative_cost
+    if network.probe:  # Its steps cost the same at any input size.
+        affordable = _PROBE_STEPS[pooling] * recipe.batch_size
 
     def steps_for(examples: float) -> int:
         return max(budget.min_steps, math.ceil(min(budget.epochs * count, examples) / recipe.batch_size))

@@ -7,30 +7,45 @@ import numpy as np
 
 from slimheads.core.watcher import Watcher
 from slimheads.data.records import DataSet
-from slimheads.modeling.networks.network import NamedAxes, Pretrained, Values
+from slimheads.modeling.networks.network import NamedAxes, Values
 from slimheads.modeling.runs import Run, find_checkpoint
+from slimheads.modeling.trunk import Trunk
+from slimheads.modeling.variables import variables_by_name
 from slimheads.support.errors import UserError
+from slimheads.support.tf import tf
 from slimheads.training import text_setup
 from slimheads.training.options import TrainOptions
 
 
-def starting_values(run: Run, data: DataSet, options: TrainOptions, fresh: Values, watcher: Watcher) -> Values:
-    """`fresh` holds the model's random values; the result holds those to use instead."""
-    values = {}
+def frozen_values(run: Run, step: int, options: TrainOptions) -> Values:
+    """Values that include those of the frozen stages. `step` is the run's latest checkpoint, or 0."""
+    if step:
+        return run.values(step)
+    if options.init_from:
+        earlier, earlier_step = find_checkpoint(options.init_from)
+        return earlier.values(earlier_step)
+    source, network = run.network.pretrained, run.architecture.network
+    loaded = {f"{network}/{name}": value for name, value in source.load(options.weights).items()} if source else {}
+    with tf.Graph().as_default():
+        trunk, spec = Trunk(run.architecture, is_training=False), run.task.input
+        trunk.feature_map(trunk.frozen_features(trunk.preprocess(tf.placeholder(spec.dtype, [1, *spec.shape]))))
+        shapes = {name: tuple(variable.shape) for name, variable in variables_by_name().items()}
+    for name, shape in shapes.items():
+        if source and (name not in loaded or loaded[name].shape != shape):
+            origin = options.weights or source.repository
+            raise UserError(f"{origin} is not laid out as {source.repository}: nothing fits {name}.")
+    return loaded
+
+
+def starting_values(
+    run: Run, data: DataSet, options: TrainOptions, fresh: Values, known: Values, watcher: Watcher
+) -> Values:
+    """The values to use in place of the random ones, `fresh`. `known` has the pretrained ones, and a probe's."""
     if options.init_from:
         values = _from_earlier_run(run, options.init_from, fresh, watcher)
-    elif run.network.pretrained:
-        values = _pretrained(run.architecture.network, run.network.pretrained, options.weights, fresh)
+    else:
+        values = {name: known[name] for name in fresh if name in known}
     return values | text_setup.starting_values(run, data, options.embeddings, fresh | values, watcher)
-
-
-def _pretrained(network: str, source: Pretrained, file: Path | None, fresh: Values) -> Values:
-    loaded = {f"{network}/{name}": value for name, value in source.load(file).items()}
-    needed = [name for name in fresh if name.startswith(f"{network}/")]
-    for name in needed:
-        if name not in loaded or loaded[name].shape != fresh[name].shape:
-            raise UserError(f"{file or source.repository} is not laid out as {source.repository}: nothing fits {name}.")
-    return {name: loaded[name] for name in needed}
 
 
 def _from_earlier_run(run: Run, path: Path, fresh: Values, watcher: Watcher) -> Values:

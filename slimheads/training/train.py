@@ -8,19 +8,23 @@ from pathlib import Path
 from slimheads.core.watcher import SILENT, Watcher
 from slimheads.data.records import DataSet
 from slimheads.data.samples import take_samples
-from slimheads.modeling.runs import Progress, Run
+from slimheads.modeling.networks import probe
+from slimheads.modeling.objectives.objective import Measurements
+from slimheads.modeling.runs import HeldOut, Progress, Run
 from slimheads.support import speed
 from slimheads.support.errors import UserError
 from slimheads.support.signals import pass_on
 from slimheads.support.tf import tf
-from slimheads.training import non_examples, start
+from slimheads.training import start
 from slimheads.training.claim import claim
 from slimheads.training.cluster import Cluster, find_cluster
-from slimheads.training.feed import Feed
+from slimheads.training.folds import cross_validate, fitter
 from slimheads.training.graph import TrainingGraph
 from slimheads.training.loop import Loop, follow_chief
 from slimheads.training.options import TrainOptions
 from slimheads.training.plan import plan_run
+from slimheads.training.pool import Pool
+from slimheads.training.setup import Setup, prepare
 from slimheads.training.summaries import Summaries
 from slimheads.training.workers import Workers
 
@@ -49,11 +53,16 @@ def train(
     speed.keep_freed_memory()
     data = DataSet.open(records)
     is_chief = workers is None or workers.is_chief
-    run = plan_run(data, logdir, options if is_chief else replace(options, init_from=None, embeddings=None))
-    with tf.Graph().as_default() as tf_graph, ExitStack() as stack:
-        stack.enter_context(speed.one_blas_thread())
-        cluster = find_cluster(workers, run.recipe.batch_size, run.network.splits_batch, watcher)
-        stack.enter_context(closing(cluster))
+    if workers and options.folds:
+        raise UserError("`folds` is for one machine. Leave it out, or unset TF_CONFIG.")
+    own_options = replace(options, folds=0) if workers else options
+    run = plan_run(
+        data, logdir, own_options if is_chief else replace(own_options, init_from=None, embeddings=None), watcher
+    )
+    with tf.Graph().as_default() as tf_graph, speed.one_blas_thread(), ExitStack() as stack:
+        cluster = stack.enter_context(
+            closing(find_cluster(workers, run.recipe.batch_size, run.network.splits_batch, watcher))
+        )
         if workers:
             run = _chiefs_run(cluster, run, options)
         data = data.converted_to(run.task.input)
@@ -67,26 +76,56 @@ def train(
             )
             return Outcome(run, progress)
 
-        drawn = non_examples.draw(data, run.recipe.seed) if run.architecture.none else None
-        feed = Feed(data, run.recipe, drawn, cluster.worker, cluster.worker_count)
-        graph = TrainingGraph(run, cluster, data.class_counts["train"], feed.can_cache)
+        setup = prepare(run, data, options, progress.step, cluster, stack, watcher)
+        run = setup.run
+        graph = TrainingGraph(run, cluster, data.class_counts["train"], setup.feature_shape)
         if not is_chief:
             graph.load({})
         elif progress.steps:
             graph.load(run.values(progress.step))
         else:
-            graph.load(start.starting_values(run, data, options, graph.values(graph.model_names), watcher))
+            graph.load(start.starting_values(run, data, options, graph.values(graph.model_names), setup.known, watcher))
         if progress.steps:
             watcher.note(f"Resuming from step {progress.step:,}.")
-        if graph.caches:
-            feed.cache(graph.frozen_features, watcher)
         summaries = None
         if is_chief:
             run.begin(progress, take_samples(data))
             summaries = stack.enter_context(closing(Summaries(run, data, progress.step, tf_graph)))
-        loop = Loop(run, data, options, cluster, graph, feed, summaries, progress, watcher)
+            if setup.pool and run.recipe.folds and not progress.steps:
+                _cross_validate(setup, setup.pool, data, options, summaries, watcher)
+        loop = Loop(run, data, options, cluster, graph, setup.feed, summaries, progress, watcher)
         signal = loop.train()
+        if loop.progress.finished and setup.cache:
+            setup.cache.remove()
         return Outcome(run, loop.progress, signal)
+
+
+def _cross_validate(
+    setup: Setup, pool: Pool, data: DataSet, options: TrainOptions, summaries: Summaries, watcher: Watcher
+) -> None:
+    run, known = setup.run, setup.known
+    # An earlier run may have trained on these very examples, so the folds do not start from it.
+    afresh = replace(options, init_from=None)
+    if options.init_from and run.network.probe:
+        known = probe.standardisation(run.architecture.network, pool.inputs[:256]) if pool.holds_features else known
+    elif options.init_from:
+        known = start.frozen_values(run, 0, afresh) if run.network.pretrained else {}
+    with fitter(
+        run, data, pool, lambda fresh: start.starting_values(run, data, afresh, fresh, known, SILENT), watcher
+    ) as one:
+        held_out, curves = cross_validate(one, watcher)
+    for step, measured in curves.items():
+        summaries.curves("validation", step, measured.curves)
+    probabilities, is_validation = (
+        run.objective.probabilities(held_out.uncalibrated),
+        pool.is_validation[pool.is_original],
+    )
+    if probabilities is not None and is_validation.any():
+        shown = Measurements(0, 0, {}, probabilities[is_validation], held_out.labels[is_validation])
+        summaries.mistakes(run.recipe.num_steps, shown)
+    is_new = ~pool.is_near_copy[pool.is_original]
+    outputs = {name: value[is_new] for name, value in held_out.uncalibrated.items()}
+    run.save_folds(HeldOut(outputs, held_out.labels[is_new], held_out.groups[is_new]))
 
 
 def train_to_the_end(records: Path, logdir: Path, options: TrainOptions, watcher: Watcher = SILENT) -> Outcome:

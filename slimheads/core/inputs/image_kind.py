@@ -16,6 +16,8 @@ from slimheads.core.inputs.kind import BadInput, Features, InputKind
 from slimheads.core.settings import Augmentation
 from slimheads.support.errors import UserError
 
+SMALLEST_SIDE = 16
+
 
 @dataclass(frozen=True)
 class ImageSpec(InputKind):
@@ -47,6 +49,14 @@ class ImageSpec(InputKind):
     @property
     def content_key(self) -> str:
         return "image/encoded"
+
+    def within(self, side: int) -> "ImageSpec":
+        """Scaled down, if need be, to the area of a square of that side."""
+        scale = side / (self.height * self.width) ** 0.5
+        if scale >= 1:
+            return self
+        height, width = (max(SMALLEST_SIDE, round(length * scale)) for length in (self.height, self.width))
+        return replace(self, height=height, width=width)
 
     def enumerate(self, inputs: Any) -> Iterator[tuple[str, Any]]:
         for place, item in enumerate([inputs] if _is_one_input(inputs) else inputs):
@@ -106,7 +116,8 @@ class ImageSpec(InputKind):
 
     def differences(self, stored: "ImageSpec") -> list[str]:
         warnings = []
-        if stored.shape != self.shape:
+        # Scaling down from a size that packing chose is what training did too.
+        if stored.channels != self.channels or (stored.shape != self.shape and not self._is_scaled_down(stored)):
             warnings.append(
                 f"The records hold {stored.shape} pictures and the model takes {self.shape}, so they were resized "
                 "twice. Pack them with the model's `image_size` for its exact answers."
@@ -118,6 +129,9 @@ class ImageSpec(InputKind):
                 f"`bit_depth` {self.bit_depth or 16}, or train again."
             )
         return warnings
+
+    def _is_scaled_down(self, stored: "ImageSpec") -> bool:
+        return self.height < stored.height and abs(self.height * stored.width / stored.height - self.width) <= 1.5
 
     def with_bit_depth(self, bit_depth: int | None) -> "ImageSpec":
         return replace(self, bit_depth=bit_depth or self.bit_depth)

@@ -36,6 +36,15 @@ def choose_heads(listing: Listing, patterns: Sequence[tuple[str, str]], watcher:
     return character_heads(classes) if alphabet else (heads[0],)
 
 
+def check_good_class(heads: Sequence[Head], good_class: str | None) -> None:
+    owners = [head.name for head in heads if good_class in head.classes]
+    if good_class is not None and not owners:
+        classes = [name for head in heads for name in head.classes]
+        raise UserError(f"`good_class` is '{good_class}', but the classes are {some(classes, 12)}.")
+    if len(owners) > 1:
+        raise UserError(f"Both {some(owners, 2)} have the class '{good_class}'. Choose one with `label_columns`.")
+
+
 def number_labels(examples: Sequence[Example], heads: Sequence[Head], exclusive: bool) -> np.ndarray:
     """int32 `[N, heads]`."""
     labels = np.full((len(examples), len(heads)), MISSING, np.int32)

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from slimheads.core.inputs import BadInput, ImageSpec, image_files, images
+from slimheads.core.inputs.image_kind import SMALLEST_SIDE
 from slimheads.core.watcher import Watcher
 from slimheads.data.options import PackOptions
 from slimheads.data.packing import groups, near_copies
@@ -18,7 +19,8 @@ from slimheads.data.packing.splits import digest
 from slimheads.data.sources.examples import Example, Listing
 from slimheads.support.parallel import chunked, map_on_cores
 
-SMALLEST_SIDE, LARGEST_SIDE = 16, 128
+# By the number of pictures: enough to show a small defect, as far as a CPU can afford it.
+_MAX_SIDES = ((3000, 448), (12_000, 256), (np.inf, 128))
 _PICTURES, _THUMBNAILS = "pictures", "thumbnails"  # Scratch files.
 _SAMPLE = 64
 _GREY_TOLERANCE = 6  # Compression leaves this much colour in a grey picture.
@@ -96,8 +98,9 @@ def _scan(
     real = [example for example in examples if not example.synthetic] or examples
     sample = [real[row].content for row in np.unique(np.linspace(0, len(real) - 1, _SAMPLE, dtype=int))]
     seen = [picture for picture in _read_chunk(ImageSpec(1, 1, 3), options.bit_depth, sample) if not picture.failure]
-    size = options.image_size or _input_size([picture.size for picture in seen])
-    spec = ImageSpec(*size, channels=1, bit_depth=options.bit_depth)
+    max_side = options.max_side or next(side for most, side in _MAX_SIDES if len(examples) <= most)
+    height, width = options.image_size or _input_size([picture.size for picture in seen], max_side)
+    spec = ImageSpec(height, width, channels=1, bit_depth=options.bit_depth)
     for picture in seen:
         spec = _widened(spec, picture)
     most_pixels = max((picture.size[0] * picture.size[1] for picture in seen), default=1)
@@ -134,11 +137,10 @@ def _widened(spec: ImageSpec, picture: _Picture) -> ImageSpec:
     return spec
 
 
-def _input_size(sizes: Sequence[tuple[int, ...]]) -> tuple[int, int]:
-    """The median size, scaled down to the area of the largest square that a CPU trains on in minutes."""
-    height, width = np.median(sizes or [(0, 0)], axis=0).clip(1)
-    scale = min(1, LARGEST_SIDE / np.sqrt(height * width))
-    return max(SMALLEST_SIDE, round(height * scale)), max(SMALLEST_SIDE, round(width * scale))
+def _input_size(sizes: Sequence[tuple[int, ...]], max_side: int) -> tuple[int, ...]:
+    """The median size, within the area of a square of `max_side`."""
+    height, width = np.median(sizes or [(1, 1)], axis=0).round().astype(int).tolist()
+    return ImageSpec(max(height, SMALLEST_SIDE), max(width, SMALLEST_SIDE), 1).within(max_side).shape[:2]
 
 
 def _read_chunk(spec: ImageSpec, bit_depth: int | None, sources: list[images.ImageInput]) -> list[_Picture]:

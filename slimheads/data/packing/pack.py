@@ -12,7 +12,7 @@ from slimheads.data import records
 from slimheads.data.options import PackOptions, SourceOptions
 from slimheads.data.packing import groups, image_content, splits, text_content
 from slimheads.data.packing.earlier import earlier_splits
-from slimheads.data.packing.heads import choose_heads, number_labels
+from slimheads.data.packing.heads import check_good_class, choose_heads, number_labels
 from slimheads.data.packing.splits import TRAIN
 from slimheads.data.records import DataSet, Grouping
 from slimheads.data.shards import Rows
@@ -46,7 +46,8 @@ def pack(
     listing.leave_out([not any(example.labels) for example in listing.examples], "no label")
     if not listing.examples:
         _account_for(listing, options, watcher)
-    choose_heads(listing, options.heads, SILENT)  # A mistake in the heads should not wait for the decoding.
+    # A mistake in these should not wait for the decoding.
+    check_good_class(choose_heads(listing, options.heads, SILENT), options.good_class)
 
     with files.staging(output.parent, output.name) as stage:
         scratch = stage / ".scratch"
@@ -55,6 +56,7 @@ def pack(
         _account_for(listing, options, watcher)
         examples, exclusive = listing.examples, len(listing.columns) == 1
         heads = choose_heads(listing, options.heads, watcher)
+        check_good_class(heads, options.good_class)
         labels = number_labels(examples, heads, exclusive)
 
         columns = range(len(listing.columns))
@@ -66,7 +68,7 @@ def pack(
         if not (assigned.splits == TRAIN).any():
             raise UserError("The source has no training examples. Check its path.")
         spec = content.choose_spec(np.flatnonzero(assigned.splits == TRAIN))
-        task = Task(spec, heads, exclusive, listing.origin, listing.objective)
+        task = Task(spec, heads, exclusive, listing.origin, listing.objective, options.good_class)
         grouping = _report_groups(listing, assigned, watcher)
         _report_gaps(task, labels, assigned.splits, watcher)
 
@@ -78,7 +80,11 @@ def pack(
         # In digest order, every shard is a fair sample, however the source was sorted.
         order = np.argsort(content.digests, kind="stable")
         places = {name: order[assigned.splits[order] == split] for split, name in enumerate(SPLITS)}
-        details = {"split_settings": asdict(options.split), "grouping": grouping}
+        details = {
+            "split_settings": asdict(options.split),
+            "grouping": grouping,
+            "size_is_fixed": bool(options.image_size),
+        }
         with watcher.progress("Writing records", sum(map(len, places.values()))) as advance:
             records.write(stage / output.name, task, places, rows_at, details, advance)
         shutil.rmtree(scratch)

@@ -137,11 +137,17 @@ def _positions(examples: Sequence[Example], groups: np.ndarray, smallest: np.nda
 
 
 def _training_twins(groups: np.ndarray, splits: np.ndarray) -> np.ndarray:
-    """For each held-out example, a training example of its group; else -1."""
-    twin = np.full(groups.max() + 1, -1)
-    training = np.flatnonzero(splits == TRAIN)
-    twin[groups[training]] = training
-    return np.where(splits == TRAIN, -1, twin[groups])
+    """For each held-out example, one of its group in an earlier split; else -1.
+
+    The validation split counts against the test split, since a cross-validated model trains on it too.
+    """
+    twin, result = np.full(groups.max() + 1, -1), np.full(len(groups), -1)
+    for split in (VALIDATION, TEST):
+        earlier = np.flatnonzero(splits == split - 1)
+        unseen = earlier[twin[groups[earlier]] < 0]
+        twin[groups[unseen]] = unseen
+        result[splits == split] = twin[groups[splits == split]]
+    return result
 
 
 def _leave_out_copies(examples: Sequence[Example], digests: np.ndarray, splits: np.ndarray, watcher: Watcher) -> None:

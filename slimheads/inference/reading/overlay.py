@@ -1,19 +1,15 @@
 """A frame with its reading drawn on it."""
 
-from pathlib import Path
-
 import cv2
 import numpy as np
 
-from slimheads.core.inputs.image_files import encode_png
 from slimheads.inference.reading.reader import Reading
-from slimheads.support import files
 
 _GREEN, _ORANGE, _RED = (22, 163, 74), (234, 138, 0), (220, 38, 38)
 _WIDTH = 1200
 
 
-def save(path: Path, grey: np.ndarray, reading: Reading, min_confidence: float, roi: tuple[int, ...] | None) -> None:
+def draw(grey: np.ndarray, reading: Reading, min_confidence: float, roi: tuple[int, ...] | None) -> np.ndarray:
     """At a fixed size, so that the lettering is legible whatever the frame's size."""
     scale = _WIDTH / max(grey.shape)
     size = max(1, round(grey.shape[1] * scale)), max(1, round(grey.shape[0] * scale))
@@ -30,9 +26,7 @@ def save(path: Path, grey: np.ndarray, reading: Reading, min_confidence: float, 
     _write(
         banner, f"{reading.status}  {reading.confidence:.3f}  {' | '.join(reading.text.splitlines())}", (10, 25), 0.7
     )
-    with files.writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(encode_png(np.vstack([banner, picture])))
+    return np.vstack([banner, picture])
 
 
 def _write(picture: np.ndarray, text: str, origin: tuple[int, int], size: float) -> None:

@@ -1,11 +1,36 @@
 """Every trunk, with its input normalisation and its default recipe. A new network is one module and one entry."""
 
+from collections.abc import Callable
 from functools import partial
 
-from slimheads.core.settings import Augmentation, Budget, Recipe
-from slimheads.modeling.networks import classic, compact, resnet, textcnn
-from slimheads.modeling.networks.network import Layers, Network, Pretrained
+from slimheads.core.settings import Architecture, Augmentation, Budget, Recipe
+from slimheads.modeling.networks import classic, compact, dinov2, efficientnet, imagenet, probe, resnet, textcnn
+from slimheads.modeling.networks.network import Layers, Network, Pretrained, Probe
 from slimheads.support.errors import UserError
+from slimheads.support.tf import Tensor
+
+
+def _as_it_is(feature_map: Tensor, is_training: bool, _: Architecture) -> Tensor:
+    return feature_map
+
+
+def _probed(
+    frozen: Callable[[Tensor, Architecture], Tensor], pretrained: Pretrained, sizes: Probe, max_side: int
+) -> Network:
+    return Network(
+        input_kind="image",
+        preprocess=imagenet.preprocess,
+        frozen=frozen,
+        trunk=probe.trunk,
+        pool=probe.pool,
+        locate=probe.locate,
+        recipe=Recipe(optimizer="adam", learning_rate=1e-3, batch_size=64, label_smoothing=0.1),
+        budget=Budget(epochs=24, min_steps=200),
+        pretrained=pretrained,
+        probe=sizes,
+        poolings=tuple(sizes.working_sides),
+        max_side=max_side,
+    )
 
 
 def _tuned(trunk: Layers, budget: Budget) -> Network:
@@ -15,6 +40,8 @@ def _tuned(trunk: Layers, budget: Budget) -> Network:
         preprocess=compact.preprocess,
         trunk=trunk,
         pool=compact.pool,
+        locate=_as_it_is,
+        poolings=("global", "grid"),
         recipe=Recipe(
             optimizer="muon",
             learning_rate=0.02,
@@ -32,10 +59,11 @@ def _tuned(trunk: Layers, budget: Budget) -> Network:
 def _resnet(depth: int, epochs: int, revision: str) -> Network:
     return Network(
         input_kind="image",
-        preprocess=resnet.preprocess,
+        preprocess=imagenet.preprocess,
         frozen=partial(resnet.early_stages, depth),
         trunk=partial(resnet.last_stage, depth),
         pool=resnet.pool,
+        locate=_as_it_is,
         recipe=Recipe(optimizer="adam", learning_rate=2e-3, batch_size=32, label_smoothing=0.05),
         budget=Budget(epochs=epochs, min_steps=100, max_examples=1_000_000),
         parameter_groups={"pretrained": (f"resnet{depth}/",)},
@@ -82,6 +110,30 @@ NETWORKS = {
     ),
     "resnet18": _resnet(18, epochs=8, revision="491b427b45c94c7fb0e78b5474cc919aff584bbf"),
     "resnet50": _resnet(50, epochs=5, revision="767268603ca0cb0bfe326fa87277f19c419566ef"),
+    "efficientnet": _probed(
+        efficientnet.features,
+        Pretrained(
+            repository="timm/efficientnet_b0.ra_in1k",
+            revision="1b5383e5f79cc0f7fc067e372f8f26a5fa73f26a",
+            licence="Apache-2.0",
+            input_side=224,
+            rename=efficientnet.rename_weights,
+        ),
+        Probe(working_sides={"global": 280, "grid": 280, "local": 448}, side_step=64),
+        max_side=448,
+    ),
+    "dinov2": _probed(
+        dinov2.features,
+        Pretrained(
+            repository="facebook/dinov2-small",
+            revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
+            licence="Apache-2.0",
+            input_side=518,
+            rename=dinov2.rename_weights,
+        ),
+        Probe(working_sides={"global": 196, "grid": 196}, side_step=2 * dinov2.PATCH),
+        max_side=320,
+    ),
     "textcnn": Network(
         input_kind="text",
         preprocess=textcnn.preprocess,

@@ -6,6 +6,7 @@ from slimheads.core.settings import Architecture
 from slimheads.modeling.networks.layers import conv_bn, flatten, global_pool
 from slimheads.support.tf import Tensor, slim, tf
 
+_MOST_CELLS = 24
 _NOISE_FLOOR = (3 / 128) ** 2  # Keeps a nearly flat picture from being stretched into noise.
 
 
@@ -41,8 +42,15 @@ def wide(inputs: Tensor, is_training: bool, _: Architecture) -> Tensor:
         return conv_bn(net, 160, 3, padding=_unpadded(net), scope="top2")
 
 
-def pool(net: Tensor, is_training: bool, _: Architecture) -> Tensor:
-    return global_pool(net, "max")
+def pool(net: Tensor, is_training: bool, architecture: Architecture) -> Tensor:
+    """The maximum over the map; under "grid" pooling, followed by that of each cell along its longer side."""
+    whole = global_pool(net, "max")
+    if architecture.pooling != "grid":
+        return whole
+    height, width = net.shape.as_list()[1:3]
+    step = -(-max(height, width) // _MOST_CELLS)
+    cell = (height, step) if width >= height else (step, width)
+    return tf.concat([whole, flatten(slim.max_pool2d(net, cell, cell, scope="cells"))], axis=1)
 
 
 def _shrink(net: Tensor, widths: tuple[int, ...]) -> Tensor:

@@ -20,6 +20,7 @@ def conv_bn(
     padding: str = "SAME",
     pool: bool = False,
     relu: bool = True,
+    depthwise: bool = False,
     trainable: bool = True,
     folded: bool = False,
     tracks: bool = True,
@@ -30,7 +31,9 @@ def conv_bn(
     Without `tracks`, training leaves the moving statistics alone.
     """
     is_small = max(inputs.shape.as_list()[1:3]) <= patches.MOST_SIDE
-    if is_training and trainable and is_small and kernel > 1 and (stride, padding) == (1, "VALID"):
+    if depthwise:
+        net = _depthwise(inputs, kernel, stride, padding, scope, trainable, has_biases=folded)
+    elif is_training and trainable and is_small and kernel > 1 and (stride, padding) == (1, "VALID"):
         net = patches.conv2d(inputs, width, kernel, scope)
     else:
         biases = tf.zeros_initializer() if folded else None
@@ -73,6 +76,19 @@ def flatten(net: Tensor) -> Tensor:
 
 def dropout(net: Tensor, keep: float, is_training: bool) -> Tensor:
     return tf.nn.dropout(net, rate=1 - keep) if is_training else net
+
+
+def _depthwise(
+    inputs: Tensor, kernel: int, stride: int, padding: str, scope: str, trainable: bool, has_biases: bool
+) -> Tensor:
+    """Its weights have the channels last, like any convolution's, so that `fold` treats them alike."""
+    width = int(inputs.shape[3])
+    with tf.variable_scope(scope):
+        weights = tf.get_variable("weights", [kernel, kernel, 1, width], trainable=trainable)
+        net = tf.nn.depthwise_conv2d(
+            inputs, tf.reshape(weights, [kernel, kernel, width, 1]), [1, stride, stride, 1], padding
+        )
+        return tf.nn.bias_add(net, tf.get_variable("biases", [width], trainable=trainable)) if has_biases else net
 
 
 def _enclosing_scope(tensor: Tensor) -> str:

@@ -60,6 +60,14 @@ class LinearPath:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Probe:
+    """For a network that is frozen whole. Its small head trains in seconds, so it can be cross-validated."""
+
+    working_sides: Mapping[str, int]  # By pooling: the side of the square whose area a picture is resized to.
+    side_step: int  # The working size's sides are multiples of this.
+
+
+@dataclass(frozen=True, kw_only=True)
 class Network:
     input_kind: str  # A key of INPUT_KINDS.
     preprocess: Callable[[Tensor], Tensor]
@@ -69,9 +77,14 @@ class Network:
     budget: Budget
     # The scopes of variables that are not updated in the plain way, by role: "pretrained" or "sparse".
     parameter_groups: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    frozen: Callable[[Tensor], Tensor] | None = None  # Stages before the trunk that are never trained.
+    # That map -> [N, height, width, features], to which the heads can be applied at each location.
+    locate: Layers | None = None
+    frozen: Callable[[Tensor, Architecture], Tensor] | None = None  # Stages before the trunk that are never trained.
     pretrained: Pretrained | None = None
     linear_path: LinearPath | None = None
     named_axes: Callable[[Task, Architecture], NamedAxes] = lambda *_: {}
+    probe: Probe | None = None
+    poolings: tuple[str, ...] = ("global",)
+    max_side: int = 128  # Pictures are scaled down to the area of this square, unless the user sets their size.
     adapts_batch: bool = False  # Whether a small set gets smaller batches.
     splits_batch: bool = False  # Whether its layers are so small that each core should take examples of its own.

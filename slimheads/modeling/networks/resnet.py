@@ -3,27 +3,18 @@
 import numpy as np
 
 from slimheads.core.settings import Architecture
+from slimheads.modeling.networks import imagenet
 from slimheads.modeling.networks.layers import conv_bn, dropout, global_pool
 from slimheads.support.tf import Tensor, slim, tf
 
 _BLOCKS = {18: (2, 2, 2, 2), 50: (3, 4, 6, 3)}
-_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
-_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
-_NORM_NAMES = {"weight": "gamma", "bias": "beta", "running_mean": "moving_mean", "running_var": "moving_variance"}
 
 
-def preprocess(images: Tensor) -> Tensor:
-    """ImageNet's normalisation as a 1x1 convolution, which also turns grey into three channels."""
-    mix = np.eye(3) if images.shape[3] == 3 else np.ones((1, 3))
-    kernel = (mix / (255 * _DEVIATION)).astype(np.float32)[None, None]
-    return tf.nn.bias_add(tf.nn.conv2d(tf.cast(images, tf.float32), kernel, 1, "VALID"), -_MEAN / _DEVIATION)
-
-
-def early_stages(depth: int, inputs: Tensor) -> Tensor:
+def early_stages(depth: int, inputs: Tensor, _: Architecture) -> Tensor:
     """`[N, H, W, 3]` -> `[N, H/16, W/16, 256 or 1024]`. Never trained, so their output can be cached."""
     with slim.arg_scope([conv_bn], is_training=False, trainable=False):
-        net = _conv(inputs, 64, 7, stride=2, scope="conv1")
-        net = slim.max_pool2d(_pad(net, 1), 3, stride=2, scope="pool1")  # Zeros never win after a ReLU.
+        net = imagenet.conv(inputs, 64, 7, stride=2, scope="conv1")
+        net = slim.max_pool2d(imagenet.pad(net, 1), 3, stride=2, scope="pool1")  # Zeros never win after a ReLU.
         for stage in range(3):
             net = _stage(net, depth, stage)
     return net
@@ -46,9 +37,9 @@ def rename_weights(tensors: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         layer, _, kind = name.replace("downsample.0", "conv0").replace("downsample.1", "bn0").rpartition(".")
         scope = layer.replace(".", "/")
         if value.ndim == 4:
-            values[f"{scope}/weights"] = value.transpose(2, 3, 1, 0)
-        elif "bn" in scope and kind in _NORM_NAMES:
-            values[f"{scope.replace('bn', 'conv')}/batch_norm/{_NORM_NAMES[kind]}"] = value
+            values[f"{scope}/weights"] = imagenet.kernel(value)
+        elif "bn" in scope and kind in imagenet.NORM_NAMES:
+            values[f"{scope.replace('bn', 'conv')}/batch_norm/{imagenet.NORM_NAMES[kind]}"] = value
     return values
 
 
@@ -61,23 +52,12 @@ def _stage(net: Tensor, depth: int, stage: int) -> Tensor:
 
 def _block(inputs: Tensor, width: int, stride: int, bottleneck: bool) -> Tensor:
     if bottleneck:
-        net = _conv(inputs, width, 1, scope="conv1")
-        net = _conv(net, width, 3, stride, scope="conv2")
-        net = _conv(net, 4 * width, 1, relu=False, scope="conv3")
+        net = imagenet.conv(inputs, width, 1, scope="conv1")
+        net = imagenet.conv(net, width, 3, stride, scope="conv2")
+        net = imagenet.conv(net, 4 * width, 1, relu=False, scope="conv3")
     else:
-        net = _conv(inputs, width, 3, stride, scope="conv1")
-        net = _conv(net, width, 3, relu=False, scope="conv2")
+        net = imagenet.conv(inputs, width, 3, stride, scope="conv1")
+        net = imagenet.conv(net, width, 3, relu=False, scope="conv2")
     if inputs.shape[3] != net.shape[3]:
-        inputs = _conv(inputs, int(net.shape[3]), 1, stride, relu=False, scope="conv0")
+        inputs = imagenet.conv(inputs, int(net.shape[3]), 1, stride, relu=False, scope="conv0")
     return tf.nn.relu(inputs + net)
-
-
-def _conv(net: Tensor, width: int, kernel: int, stride: int = 1, *, relu: bool = True, scope: str) -> Tensor:
-    """PyTorch pads both sides alike. `SAME` does so only at stride 1."""
-    if stride > 1:
-        net = _pad(net, kernel // 2)
-    return conv_bn(net, width, kernel, stride=stride, padding="VALID" if stride > 1 else "SAME", relu=relu, scope=scope)
-
-
-def _pad(net: Tensor, size: int) -> Tensor:
-    return tf.pad(net, [[0, 0], [size, size], [size, size], [0, 0]]) if size else net

@@ -9,7 +9,7 @@ from scipy import special
 from slimheads.core.scoring import Tally
 from slimheads.core.settings import Recipe
 from slimheads.core.task import MISSING, tensor_names
-from slimheads.modeling.model import ROUTER, Model
+from slimheads.modeling.model import HEAT_MAP, ROUTER, Model
 from slimheads.modeling.networks.network import NamedAxes, Values
 from slimheads.modeling.objectives.calibration import fit_temperature
 from slimheads.modeling.objectives.objective import ClassCounts, Measurements, Objective, Tensors
@@ -30,7 +30,8 @@ class Classes(Objective):
         )
 
     def predict(self, frozen_features: Tensor, is_training: bool, folded: bool = False) -> Tensors:
-        return self.model(is_training, folded).predict_from(frozen_features)
+        with_heat_map = self.task.input.kind == "image" and not is_training
+        return self.model(is_training, folded).predict_from(frozen_features, with_heat_map)
 
     def loss(self, prediction: Tensors, labels: Tensor, recipe: Recipe, counts: ClassCounts) -> Tensor:
         return self.model(is_training=True).loss(
@@ -73,6 +74,14 @@ class Classes(Objective):
                 # By way of [N, 1], because OpenCV 4.14 leaves a one-dimensional ArgMax unwritten.
                 rows = tf.reshape(outputs["probabilities"], [-1, 1, len(self.task.classes)])
                 outputs["classes"] = tf.reshape(tf.argmax(rows, axis=2, output_type=tf.int32), [-1])
+        if self.task.good_class:
+            with tf.name_scope("answer"):
+                question, number = self.task.good_place
+                is_good = np.arange(len(self.task.classes)) == self.task.questions[question][1].start + number
+                minus_good = tf.matmul(model.probabilities(heads), -is_good[:, None].astype(np.float32))
+                outputs["reject_score"] = tf.reshape(tf.nn.relu(minus_good + 1), [-1])
+        if HEAT_MAP in prediction:
+            outputs["heat_map"] = prediction[HEAT_MAP]
         return outputs
 
     def measures(self, prediction: Tensors, labels: Tensor) -> dict[str, Any]:
@@ -101,18 +110,27 @@ class Classes(Objective):
         curves = {
             "loss": sum(weights[head] * loss for head, loss in losses.items()) + loss_sums[ROUTER] / examples,
             "accuracy": tally.accuracy_with_nones,
+            "balanced_accuracy": tally.balanced_accuracy,
             **{f"loss/{head}": loss for head, loss in losses.items()},
             **{f"accuracy/{head}": accuracy for head, accuracy in tally.by_head.items()},
         }
         probabilities = np.concatenate([batch["probabilities"] for batch in first])
         labels = np.concatenate([batch["labels"] for batch in first])
-        return Measurements(tally.accuracy_with_nones, tally.accuracy_with_nones, curves, probabilities, labels)
+        return Measurements(tally.accuracy_with_nones, tally.merit, curves, probabilities, labels)
 
     def uncalibrated(self, prediction: Tensors) -> Tensors:
-        return self.model().logits(prediction) if self.architecture.router else {}
+        return self.model().logits(prediction)
+
+    def probabilities(self, uncalibrated: Values) -> np.ndarray:
+        with tf.Graph().as_default(), tf.Session() as session:
+            model = self.model()
+            logits = {name: tf.constant(value) for name, value in uncalibrated.items()}
+            return session.run(model.probabilities(model.postprocess(logits)))
 
     def calibrate(self, uncalibrated: Values, labels: np.ndarray) -> dict[str, float]:
         """One temperature for each head and the router."""
+        if not self.architecture.router:
+            return {}
         targets = dict(zip(self.task.sizes, labels.T, strict=True))
         if ROUTER in uncalibrated:
             labelled = labels != MISSING
@@ -134,7 +152,7 @@ class Classes(Objective):
             elif name == "classes":  # By its probability, since a tie may go either way.
                 chosen = expected["probabilities"][np.arange(len(value)), got[name]]
                 differences.append((expected["probabilities"].max(axis=1) - chosen).max())
-            else:
+            elif name != "heat_map":  # It is only looked at.
                 differences.append(np.abs(got[name] - value).max())
         return float(np.max(differences))
 

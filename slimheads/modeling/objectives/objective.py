@@ -64,6 +64,10 @@ class Objective(ABC):
         """Temperatures, from held-out examples."""
         return {}
 
+    def probabilities(self, uncalibrated: Values) -> np.ndarray | None:
+        """`[N, classes]` under `temperatures`, if the objective has classes."""
+        return None
+
     def disagreement(self, expected: Values, got: Values) -> float:
         """The largest difference that a caller would see between two runs of `outputs`."""
         return float(np.max([np.abs(got[name] - value).max() for name, value in expected.items()]))

@@ -1,0 +1,101 @@
+"""Running a network's frozen stages once, and keeping their output on disk."""
+
+import hashlib
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from slimheads.core.settings import Augmentation
+from slimheads.core.watcher import Watcher
+from slimheads.data.records import DataSet
+from slimheads.modeling.networks.layers import fold
+from slimheads.modeling.networks.network import Values
+from slimheads.modeling.runs import Run
+from slimheads.modeling.trunk import Trunk
+from slimheads.modeling.variables import assign, variables_by_name
+from slimheads.support import files
+from slimheads.support.errors import UserError
+from slimheads.support.parallel import cores
+from slimheads.support.tf import tf
+from slimheads.training.pool import Batches, Pool
+
+
+def can_cache(run: Run) -> bool:
+    """Whether the frozen stages' output is the same in every epoch."""
+    changes = run.recipe.augmentation
+    return run.network.frozen is not None and changes == Augmentation(flip=changes.flip)
+
+
+class Extractor:
+    """The frozen stages in a graph of their own, with batch norm folded in. Each core takes pictures of its own."""
+
+    def __init__(self, run: Run, values: Values) -> None:
+        self._run, self._values = run, values
+
+    def __call__(self, inputs: np.ndarray) -> np.ndarray:
+        session = self._session
+        with ThreadPoolExecutor(cores()) as pool:
+            results = pool.map(lambda one: session.run("features:0", {"inputs:0": one[None]}), inputs)
+            return np.concatenate(list(results))
+
+    @cached_property
+    def _session(self) -> Any:
+        trunk, spec = Trunk(self._run.architecture, is_training=False, folded=True), self._run.task.input
+        with tf.Graph().as_default() as graph, tf.Session() as session:
+            inputs = tf.placeholder(spec.dtype, [1, *spec.shape], "inputs")
+            tf.cast(trunk.frozen_features(trunk.preprocess(inputs)), tf.float16, name="features")
+            assign(session, variables_by_name(), fold(self._values))
+            constants = tf.graph_util.convert_variables_to_constants(session, graph.as_graph_def(), ["features"])
+        with tf.Graph().as_default():
+            tf.import_graph_def(constants, name="")
+            # At -1, each operation runs on the thread that called.
+            threads = {"intra_op_parallelism_threads": 1, "inter_op_parallelism_threads": -1}
+            return tf.Session(config=tf.ConfigProto(use_per_session_threads=True, **threads))
+
+
+class FeatureCache:
+    """Files in `folder`, which a run that was stopped finds again."""
+
+    def __init__(self, folder: Path, data: DataSet, drawn: np.ndarray | None, values: Values, watcher: Watcher) -> None:
+        self._folder, self._data, self._drawn, self._values, self._watcher = folder, data, drawn, values, watcher
+
+    def pool_for(self, run: Run) -> Pool:
+        mirrored = run.recipe.augmentation.flip
+        architecture = run.architecture
+        # Global and grid pooling start from the same map.
+        form = architecture.network, architecture.working_size, architecture.pooling == "local", mirrored
+        key = hashlib.sha256(repr((form, run.fingerprint, run.task.input, run.recipe.seed)).encode())
+        for name in sorted(self._values)[:4]:
+            key.update(self._values[name].tobytes())
+        path = self._folder / f"{key.hexdigest()[:16]}-{self._drawn is not None:d}.npy"
+        pool = Pool.of(self._data, self._drawn, partial(self._store, Extractor(run, self._values), path), mirrored)
+        return pool.averaged() if run.network.probe and architecture.pooling == "global" else pool
+
+    def remove(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _store(self, extract: Extractor, path: Path, batches: Batches, count: int) -> np.ndarray:
+        if not path.exists():
+            draft = path.with_suffix(".draft")
+            with files.writing(path), self._watcher.progress("Running the frozen network", count) as advance:
+                self._folder.mkdir(parents=True, exist_ok=True)
+                with draft.open("wb") as file:
+                    done = 0
+                    for features in map(extract, batches):
+                        if not done:
+                            self._check_room(count * features[0].nbytes)
+                            header = {"descr": "<f2", "fortran_order": False, "shape": (count, *features.shape[1:])}
+                            np.lib.format.write_array_header_1_0(file, header)
+                        file.write(features.tobytes())
+                        done += len(features)
+                        advance(done)
+                files.move(draft, path)
+        return np.load(path, mmap_mode="r")
+
+    def _check_room(self, size: int) -> None:
+        if size > shutil.disk_usage(self._folder).free:
+            raise UserError(f"The features need {size / 1e9:.1f} GB in {self._folder}. Free some, or lower `max_side`.")
