@@ -7,7 +7,7 @@ process.prepare()  # Before TensorFlow is imported, as in a command.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
-from helpers import colour_folders, pack, run, seeded_resnet, text_table  # noqa: E402
+from helpers import colour_folders, defect_picture, pack, run, save, text_table, weight_flags  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -51,8 +51,13 @@ def exported(tmp_path_factory, colours, texts):
         if network not in folders:
             logdir = tmp_path_factory.mktemp(network)
             flags = ["--num_steps", {"compact": 120, "textcnn": 120}.get(network, 3), "--evaluate_every", 1000]
-            if network.startswith("resnet"):
-                flags += ["--weights", seeded_resnet(logdir / "weights.safetensors", int(network[6:]))]
+            flags += [
+                *weight_flags(network, logdir),
+                "--folds",
+                0,
+                "--pooling",
+                "grid" if network == "compact" else "global",
+            ]
             records = texts if network == "textcnn" else colours
             run("train", "--record_path", records, "--logdir", logdir, "--network", network, *flags)
             run("export_inference_graph", "--trained_checkpoint_prefix", logdir)
@@ -60,3 +65,25 @@ def exported(tmp_path_factory, colours, texts):
         return folders[network]
 
     return export
+
+
+def export_for_defects(folder, *flags):
+    for number in range(160):
+        name = f"{'test' if number >= 130 else 'train'}/{'good' if number % 3 else 'spot'}/{number}.png"
+        save(folder / "images" / name, defect_picture(number, has_defect=number % 3 == 0)[0])
+    flags = "--good_class", "good", "--nogroup_similar", "--formats", "pb,onnx", *flags
+    run("run_pipeline", "--images_path", folder / "images", "--work_dir", folder, *flags)
+    return folder / "training/inference_graph_pb"
+
+
+@pytest.fixture(scope="session")
+def inspection_export(tmp_path_factory):
+    return export_for_defects(
+        tmp_path_factory.mktemp("inspection"), "--network", "compact", "--folds", 2, "--num_steps", 80
+    )
+
+
+@pytest.fixture(scope="session")
+def probe_export(tmp_path_factory):
+    """With default flags, which download weights."""
+    return export_for_defects(tmp_path_factory.mktemp("probe"))

@@ -158,3 +158,55 @@ def another_shot(pixels, rng):
 
 def snapshot(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def seeded_efficientnet(path):
+    """Random weights under timm's names and shapes."""
+    from safetensors.numpy import save_file
+
+    rng, tensors = np.random.RandomState(0), {}
+
+    def layer(conv, norm, width, channels, kernel=1, gain=1.7):
+        tensors[f"{conv}.weight"] = gain * rng.randn(width, channels, kernel, kernel) / np.sqrt(channels * kernel**2)
+        if norm is None:
+            tensors[f"{conv}.bias"] = np.ones(width)
+        for name, value in {"weight": 1, "bias": 0, "running_mean": 0, "running_var": 1}.items() if norm else ():
+            tensors[f"{norm}.{name}"] = value + rng.uniform(-0.05, 0.05, width)
+
+    layer("conv_stem", "bn1", 32, 3, 3)
+    channels = 32
+    for stage, (kernel, width, blocks) in enumerate(
+        [(3, 16, 1), (3, 24, 2), (5, 40, 2), (3, 80, 3), (5, 112, 3), (5, 192, 4), (3, 320, 1)]
+    ):
+        for block in range(blocks):
+            name, inner = f"blocks.{stage}.{block}", channels * (6 if stage else 1)
+            if stage:
+                layer(f"{name}.conv_pw", f"{name}.bn1", inner, channels)
+            layer(f"{name}.conv_dw", f"{name}.bn{2 if stage else 1}", inner, 1, kernel)
+            layer(f"{name}.se.conv_reduce", None, channels // 4, inner, gain=0.1)
+            layer(f"{name}.se.conv_expand", None, inner, channels // 4, gain=0.1)
+            layer(
+                f"{name}.conv_pw{'l' * bool(stage)}",
+                f"{name}.bn{3 if stage else 2}",
+                width,
+                inner,
+                gain=0.3 if block else 1.3,
+            )
+            channels = width
+    layer("conv_head", "bn2", 1280, 320)
+    save_file({name: value.astype(np.float32) for name, value in tensors.items()}, str(path))
+    return path
+
+
+def weight_flags(network, folder):
+    """Random weights for a pretrained network. DINOv2's are downloaded, so its tests need the mark `runtimes`."""
+    if network.startswith("resnet"):
+        return ["--weights", seeded_resnet(folder / "weights.safetensors", int(network[6:]))]
+    return ["--weights", seeded_efficientnet(folder / "weights.safetensors")] if network == "efficientnet" else []
+
+
+def defect_picture(seed, has_defect):
+    """A grainy surface, and where its dark spot is."""
+    rng = np.random.default_rng(seed)
+    pixels, place = (150 + rng.normal(0, 4, (96, 96))).astype(np.uint8), tuple(rng.integers(12, 84, 2).tolist())
+    return cv2.circle(pixels, place, 3, 20, cv2.FILLED) if has_defect else pixels, place

@@ -16,6 +16,7 @@ from slimheads.core.statistics import examples_needed, interval
 from slimheads.evaluation.metrics import Metrics
 
 HEADS = "--heads", "classes=blue|绿|<.*", "warm / 暖色=red|=1\\+1"
+QUIET = ["--disable-background-networking", "--disable-component-update"]
 HOSTILE = "<img src=x onerror=alert(1)>"
 
 
@@ -118,12 +119,23 @@ def test_classes_are_matched_by_name_and_an_unseen_one_is_an_error(awkward_repor
 
 
 @pytest.mark.runtimes
+def test_an_inspection_report_shows_its_charts_in_a_browser(tmp_path, inspection_export):
+    from playwright.sync_api import sync_playwright
+
+    report(tmp_path, inspection_export)
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET).new_page()
+        page.goto((tmp_path / "report.html").as_uri())
+        assert page.inner_text("#escapes") == "0.0%" and page.locator("#inspection svg").count() == 2
+        assert page.locator("rect.good").count() and page.locator("rect.wrong").count()
+
+
+@pytest.mark.runtimes
 def test_the_report_opens_offline_in_a_browser_with_names_as_text(tmp_path, awkward_report):
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update"]
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet).new_page()
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET).new_page()
         requests, problems = [], []
         page.on("request", lambda request: requests.append(request.url))
         page.on("console", lambda message: problems.append(message.text))

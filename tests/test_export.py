@@ -23,9 +23,9 @@ def sample_of(folder):
     return json.loads((folder / "sample_expected.json").read_text("utf-8"))
 
 
-# The ResNets are slow to export, so they run beside the other runtimes, which need those exports anyway.
+# The pretrained networks are slow to export, so they run beside the other runtimes, which need those exports anyway.
 @pytest.mark.parametrize(
-    "network", [pytest.param(name, marks=[pytest.mark.runtimes] * name.startswith("resnet")) for name in NETWORKS]
+    "network", [pytest.param(name, marks=[pytest.mark.runtimes] * bool(NETWORKS[name].pretrained)) for name in NETWORKS]
 )
 def test_every_file_gives_the_checkpoints_outputs(exported, network, colours, texts):
     folder, is_text = exported(network), NETWORKS[network].input_kind == "text"
@@ -34,7 +34,7 @@ def test_every_file_gives_the_checkpoints_outputs(exported, network, colours, te
     reference = Predictor(folder / "model.ckpt.meta")
     one_by_one = [reference.outputs(row[None]) for row in batch]
     results = [Predictor(folder / name).outputs(batch) for name in FILES]
-    if not is_text:
+    if not is_text and network != "dinov2":
         net, names = cv2.dnn.readNetFromONNX(str(folder / "model.onnx")), list(sample["outputs"])
         net.setInput(cv2.dnn.blobFromImages([image[..., ::-1] for image in batch], swapRB=True))
         results.append(dict(zip(names, net.forward(names), strict=True)))
@@ -59,6 +59,7 @@ def test_the_frozen_graph_is_clean_and_keeps_the_tensor_contract(captcha_export)
         "letters": (tf.float32, [None, 24]),
         "probabilities": (tf.float32, [None, 34]),
         "classes": (tf.int32, [None]),
+        "heat_map": (tf.float32, [None, 3, 3]),
     }
     tensors = {name: graph.get_tensor_by_name(f"{name}:0") for name in contract}
     assert {name: (tensor.dtype, tensor.shape.as_list()) for name, tensor in tensors.items()} == contract

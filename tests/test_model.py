@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from slimheads.core.settings import TextSettings
 from slimheads.modeling.model import ROUTER, Model
-from slimheads.modeling.networks import NETWORKS, imagenet, patches, resnet, textcnn
+from slimheads.modeling.networks import NETWORKS, dinov2, efficientnet, imagenet, patches, resnet, textcnn
 from slimheads.modeling.variables import assign, variables_by_name
 from slimheads.support.tf import tf
 
@@ -119,7 +119,7 @@ def test_the_model_command_lists_layers_with_shapes_and_sizes():
 def assert_features_match_pytorch(session, depth, weights, key):
     """The expected numbers are every 16th pooled feature of timm's model, in PyTorch 2.13, for the same picture."""
     picture = np.random.RandomState(0).randint(0, 256, (1, 75, 96, 3)).astype(np.uint8)
-    net = resnet.early_stages(depth, imagenet.preprocess(tf.constant(picture)))
+    net = resnet.early_stages(depth, imagenet.preprocess(tf.constant(picture)), None)
     features = resnet.pool(resnet.last_stage(depth, net, False, None), False, None)
     assign(session, variables_by_name(), NETWORKS[f"resnet{depth}"].pretrained.load(weights))
     expected = json.loads((Path(__file__).parent / "fixtures/resnet_features.json").read_text())[key]
@@ -136,6 +136,21 @@ def test_resnet_features_match_pytorch(session, tmp_path, depth):
 @pytest.mark.parametrize("depth", [18, 50])
 def test_downloaded_resnet_features_match_pytorch(session, depth):
     assert_features_match_pytorch(session, depth, None, f"imagenet{depth}")
+
+
+@pytest.mark.runtimes
+@pytest.mark.parametrize(("name", "size", "tolerance"), [("efficientnet", (75, 96), 2e-4), ("dinov2", (84, 112), 0.02)])
+def test_downloaded_probe_features_match_pytorch(session, name, size, tolerance):
+    """Every 16th pooled feature of timm's model and of Hugging Face's, whose GELU is the exact one."""
+    inputs = imagenet.preprocess(tf.constant(np.random.RandomState(0).randint(0, 256, (1, *size, 3)).astype(np.uint8)))
+    if name == "efficientnet":
+        features = tf.reduce_mean(efficientnet.stages(inputs)[-1][0], axis=[0, 1])
+    else:
+        tokens = dinov2.tokens(inputs)[0]
+        features = tf.concat([tokens[0], tf.reduce_mean(tokens[1:], axis=0)], axis=0)
+    assign(session, variables_by_name(), NETWORKS[name].pretrained.load())
+    expected = json.loads((Path(__file__).parent / "fixtures/probe_features.json").read_text())[name]
+    assert session.run(features)[::16] == pytest.approx(expected, abs=tolerance)
 
 
 @given(st.lists(st.integers(0, 49_999), min_size=2, max_size=6).map(lambda ids: [49_999, 49_999, *ids]))

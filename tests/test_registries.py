@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import colour_folders, pack, run, seeded_resnet
+from helpers import colour_folders, pack, run, seeded_resnet, weight_flags
 
 from slimheads import Predictor, Task, Watcher
 from slimheads.core.inputs import INPUT_KINDS, ImageSpec, TextSpec, tokens
@@ -18,7 +18,7 @@ from slimheads.modeling.runs import Run
 from slimheads.modeling.trunk import Trunk, shared_scope
 from slimheads.pipeline import PipelineOptions, run_pipeline
 from slimheads.support.tf import slim, tf
-from slimheads.training.feed import Feed
+from slimheads.training.features import FeatureCache
 
 SPECS = {"image": ImageSpec(56, 70, 3), "text": TextSpec(9, tokens.MIXED_PATTERN, (*tokens.RESERVED, "a", "b"))}
 TEXT = TextSettings(vocabulary_size=4, ngram_buckets=11)
@@ -82,7 +82,10 @@ def test_an_input_kind_restores_what_it_stores(kind):
 @pytest.mark.parametrize("name", NETWORKS)
 def test_a_trunk_gives_a_feature_map_and_names_its_parameter_groups(name):
     network = NETWORKS[name]
-    spec, architecture = SPECS[network.input_kind], Architecture(name, text=TEXT)
+    spec, architecture = (
+        SPECS[network.input_kind],
+        Architecture(name, text=TEXT, working_size=network.probe and (2 * network.probe.side_step,) * 2),
+    )
     task = Task(spec, (Head("label", ("a", "b")),), exclusive=True)
     with tf.Graph().as_default():
         trunk = Trunk(architecture, is_training=False)
@@ -111,12 +114,18 @@ def test_an_objective_scores_its_own_measures_and_agrees_with_itself(name):
     assert objective.disagreement(outputs, outputs) == 0 and set(tensor_names(task.sizes).values()) <= set(outputs)
 
 
-@pytest.mark.parametrize("name", [name for name, network in NETWORKS.items() if network.input_kind == "image"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.runtimes] * (name in ("dinov2", "resnet50")))
+        for name, network in NETWORKS.items()
+        if network.input_kind == "image"
+    ],
+)
 def test_every_image_network_learns_the_colours(tmp_path, colours, name):
     flags = ["--network", name, "--num_steps", 60, "--batch_size", 16, "--evaluate_every", 60]
     flags += ["--optimizer", "adam", "--learning_rate", 0.002, "--schedule", "linear"]
-    if NETWORKS[name].pretrained:
-        flags += ["--weights", seeded_resnet(tmp_path / "weights.safetensors", int(name[6:]))]
+    flags += [*weight_flags(name, tmp_path), "--folds", 0, "--pooling", "global"]
     run("train", "--record_path", colours, "--logdir", tmp_path / "run", *flags)
     assert Run.open(tmp_path / "run").progress().best_accuracy >= 0.9
 
@@ -126,10 +135,10 @@ def test_cached_features_train_the_same_weights_as_fresh_ones(tmp_path, monkeypa
     flags = "--record_path", data.path, "--network", "resnet18", "--norouter", "--optimizer", "sgd", "--num_steps", 1
     run("train", *flags, "--logdir", tmp_path / "start", "--weights", seeded_resnet(tmp_path / "w.safetensors", 18))
     monkeypatch.setattr("slimheads.modeling.networks.resnet.dropout", lambda net, *_: net)
-    cache, calls = Feed.cache, []
-    monkeypatch.setattr(Feed, "cache", lambda *arguments: calls.append(cache(*arguments)))
+    cache, calls = FeatureCache.pool_for, []
+    monkeypatch.setattr(FeatureCache, "pool_for", lambda *arguments: calls.append(1) or cache(*arguments))
     run("train", *flags, "--init_from", tmp_path / "start", "--logdir", tmp_path / "cached")
-    monkeypatch.setattr(Feed, "can_cache", lambda *_: False)
+    monkeypatch.setattr("slimheads.training.setup.can_cache", lambda *_: False)
     run("train", *flags, "--init_from", tmp_path / "start", "--logdir", tmp_path / "fresh")
     start, cached, fresh = (
         Run.open(tmp_path / name).values(1)["heads/label/weights"] for name in ("start", "cached", "fresh")

@@ -122,10 +122,11 @@ def test_the_lock_file_goes_while_it_is_still_held(tmp_path, monkeypatch):
     assert present[-1] == (os.name == "nt") and not (tmp_path / "l").exists()
 
 
-def test_a_signal_during_publishing_acts_once_the_files_are_in_place(tmp_path, monkeypatch):
-    move = files.move
-    monkeypatch.setattr(files, "move", lambda *paths: (signal.raise_signal(signal.SIGINT), move(*paths)))
-    with pytest.raises(KeyboardInterrupt), files.staging(tmp_path, "x") as stage:
+def test_a_signal_during_publishing_acts_once_the_files_are_in_place(tmp_path, monkeypatch, request):
+    move, handler = files.move, signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    request.addfinalizer(lambda: signal.signal(signal.SIGTERM, handler))
+    monkeypatch.setattr(files, "move", lambda *paths: (signal.raise_signal(signal.SIGTERM), move(*paths)))
+    with pytest.raises(SystemExit), files.staging(tmp_path, "x") as stage:
         for name in ("a", "index"):
             (stage / name).write_text("new")
         files.publish(stage, "index")

@@ -91,8 +91,9 @@ def test_a_run_killed_while_saving_resumes(tmp_path, flags):
 
 def test_the_best_and_the_latest_checkpoints_are_kept(tmp_path, flags):
     result = run("train", *flags, "--num_steps", 20, "--num_checkpoints", 2)
-    scores = EventAccumulator(str(tmp_path / "run/validation")).Reload().Scalars("accuracy")
-    best = max(scores, key=lambda event: (event.value, event.step)).step
+    events = EventAccumulator(str(tmp_path / "run/validation")).Reload()
+    scores = zip(events.Scalars("accuracy"), events.Scalars("balanced_accuracy"), strict=True)
+    best = max((plain.value + balanced.value, plain.step) for plain, balanced in scores)[1]
     assert {int(path.stem.split("-")[1]) for path in (tmp_path / "run").glob("*.index")} == {best, 18, 20}
     assert f"model.ckpt-{best}," in result.out and "export_inference_graph" in result.out
     assert "already trained" in run("train", *flags, "--num_steps", 20).err
@@ -141,6 +142,7 @@ def test_tensorboard_gets_curves_pictures_and_a_scoped_graph(captcha_export):
         EventAccumulator(str(captcha_export.parent / part)).Reload() for part in ("train", "validation")
     )
     curves = {f"{kind}{head}" for kind in ("loss", "accuracy") for head in ("", "/digits", "/letters")}
+    curves.add("balanced_accuracy")
     assert set(train.Tags()["scalars"]) == curves | {"learning_rate"} and set(validation.Tags()["scalars"]) == curves
     assert train.Tags()["images"] == ["samples/augmented"] and "heads/digits/weights" in train.Tags()["histograms"]
     assert set(validation.Tags()["images"]) == {"confusion/label", "mistakes/label"}

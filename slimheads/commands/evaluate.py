@@ -46,9 +46,8 @@ def show(evaluation: "Evaluation") -> None:
     say(f"{_span(metrics['interval'])}{groups}; the majority class alone scores {metrics['majority_rate']:.2%}")
     say(f"Balanced accuracy, in which every class counts alike: {metrics['balanced_accuracy']:.2%}")
     if folds := metrics.get("cross_validation"):
-        say(
-            f"Cross-validation on the other {folds['count']:,} examples: {folds['accuracy']:.2%} ({_span(folds['interval'])})"
-        )
+        figure = f"{folds['accuracy']:.2%} ({_span(folds['interval'])})"
+        say(f"Cross-validation on the other {folds['count']:,} examples: {figure}")
     if copies := metrics.get("near_copies"):
         say(f"Left out: {copies['count']:,} near-copies of training examples, which score {copies['accuracy']:.2%}")
     if len(metrics["heads"]) > 1:

@@ -27,6 +27,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         default=0.0,
         help="decline below this (default: 0, always answer)",
     )
+    add("--heat_dir", type=Path, help="gets each picture with its heat map drawn over it")
     add(
         "--bit_depth",
         type=checked("bit_depth", options.BitDepth),

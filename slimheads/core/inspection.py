@@ -33,7 +33,7 @@ class Inspected:
     def auroc(self) -> float:
         """The chance that a defect scores higher than a good part. A tie counts half."""
         ordered = np.sort(self.good)
-        below = sum(np.searchsorted(ordered, self.defects, side).sum() for side in ("left", "right"))  # type: ignore[call-overload]
+        below = sum(np.searchsorted(ordered, self.defects, side).sum() for side in ("left", "right"))
         return float(below / (2 * len(self.good) * len(self.defects)))
 
     def rates(self, thresholds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

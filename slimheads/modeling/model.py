@@ -97,7 +97,8 @@ class Model(BaseModel):
             located = self.trunk.locate(feature_map)
             with shared_scope("heads"), tf.variable_scope(scopes[head]):
                 logits, heat_map = locations.best_few(located, size, self.architecture.background)
-            features, prediction = global_pool(located, "mean"), {head: logits}
+            # What the router learns of blank pictures must not blunt the search for defects.
+            features, prediction = tf.stop_gradient(global_pool(located, "mean")), {head: logits}
         else:
             features = self.trunk.pool(feature_map)
             with shared_scope("heads"):

@@ -42,10 +42,12 @@ class Optimizers:
 
     def __init__(self, network: Network, recipe: Recipe, rate: Tensor, weight_decay: Tensor) -> None:
         self._groups = network.parameter_groups
+        self._decay = rate * weight_decay
         self._uses_muon = recipe.optimizer == "muon"
         self._by_role = {
             "plain": _optimizer(recipe.optimizer, rate),
             "pretrained": _optimizer(recipe.optimizer, rate * _PRETRAINED_RATE),
+            "decayed": _optimizer(recipe.optimizer, rate),
             "kernel": Muon(rate * _MUON_RATE, weight_decay),
             # Adagrad touches only the rows in the batch, and gives rare n-grams the larger steps that they need.
             "sparse": tf.train.AdagradOptimizer(rate * (_SPARSE_RATE / recipe.learning_rate), 1e-5),
@@ -61,7 +63,10 @@ class Optimizers:
             kept = gradient if role == "sparse" else tf.convert_to_tensor(gradient)
             groups.setdefault(role, []).append((kept, variable))
         with tf.name_scope("updates"):
-            return tf.group([self._by_role[role].apply_gradients(pairs) for role, pairs in groups.items()])
+            updates = {role: self._by_role[role].apply_gradients(pairs) for role, pairs in groups.items()}
+            with tf.control_dependencies([updates["decayed"]] if "decayed" in updates else []):
+                decays = [variable.assign_sub(self._decay * variable) for _, variable in groups.get("decayed", ())]
+            return tf.group([*updates.values(), *decays])
 
     def _role(self, variable: Any) -> str:
         for role, scopes in self._groups.items():

@@ -91,7 +91,9 @@ def with_pooling(run: Run, data: DataSet, options: TrainOptions, pooling: str) -
     architecture = replace(run.architecture, pooling=pooling, background=background, working_size=size)
     if pooling == "local":
         network = replace(network, recipe=_LOCAL_RECIPE, budget=_LOCAL_BUDGET)
-    return replace(run, architecture=architecture, recipe=_default_recipe(data, network, options, pooling))
+    recipe = _default_recipe(data, network, options, pooling)
+    recipe = replace(recipe, teaches_strangers=architecture.none and non_examples.needs_strangers(data))
+    return replace(run, architecture=architecture, recipe=recipe)
 
 
 def _usual_pooling(run: Run, parent: Run | None) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import COLOURS, ROOT, colour_picture, noise, pack, run, save
+from helpers import COLOURS, ROOT, colour_picture, defect_picture, noise, pack, run, save
 
 from slimheads import Predictor
 from slimheads.modeling.networks import NETWORKS
@@ -50,6 +50,10 @@ def assert_outputs(runtime, folder, source, expected):
     model = json.loads((folder / "model.json").read_text("utf-8"))
     for tensor in (head["tensor"] for head in model["heads"]):
         assert np.array(printed[tensor], float) == pytest.approx(np.ravel(expected[tensor]), abs=1e-3)
+    if model["inspection"] and runtime in ("csharp", "cpp-opencv"):
+        score = float(np.ravel(expected["reject_score"])[0])
+        assert printed["verdict:"][0] == ("pass" if score < model["inspection"]["threshold"] else "reject")
+        assert float(printed["verdict:"][1]) == pytest.approx(score, abs=1e-3)
     if model["exclusive"]:
         assert printed["answer:"][0] == model["classes"][int(np.ravel(expected["classes"])[0])]
 
@@ -60,7 +64,7 @@ def assert_outputs(runtime, folder, source, expected):
         (network, runtime)
         for network in NETWORKS
         for runtime in RUNTIMES
-        if network != "textcnn" or "opencv" not in runtime
+        if network not in ("textcnn", "dinov2") or "opencv" not in runtime
     ],
 )
 def test_the_sample_gives_the_checkpoints_outputs(exported, network, runtime):
@@ -75,6 +79,12 @@ def test_a_grey_model_takes_a_colour_picture_that_must_grow(tmp_path, grey_expor
     path = save(tmp_path / "picture.png", colour_picture(COLOURS["red"], np.random.default_rng(0), (13, 57)))
     predictor = Predictor(grey_export)
     assert_outputs(runtime, grey_export, path, predictor.outputs(predictor.spec.prepare(path)[None]))
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_an_inspection_model_gives_the_same_verdict(tmp_path, probe_export, runtime):
+    path, predictor = save(tmp_path / "part.png", defect_picture(1000, True)[0]), Predictor(probe_export)
+    assert_outputs(runtime, probe_export, path, predictor.outputs(predictor.spec.prepare(path)[None]))
 
 
 @pytest.mark.parametrize("runtime", ["javascript", "csharp"])

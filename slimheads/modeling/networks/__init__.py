@@ -15,7 +15,7 @@ def _as_it_is(feature_map: Tensor, is_training: bool, _: Architecture) -> Tensor
 
 
 def _probed(
-    frozen: Callable[[Tensor, Architecture], Tensor], pretrained: Pretrained, sizes: Probe, max_side: int
+    name: str, frozen: Callable[[Tensor, Architecture], Tensor], pretrained: Pretrained, sizes: Probe, max_side: int
 ) -> Network:
     return Network(
         input_kind="image",
@@ -24,8 +24,9 @@ def _probed(
         trunk=probe.trunk,
         pool=probe.pool,
         locate=probe.locate,
-        recipe=Recipe(optimizer="adam", learning_rate=1e-3, batch_size=64, label_smoothing=0.1),
+        recipe=Recipe(optimizer="adam", learning_rate=1e-3, batch_size=64, weight_decay=3, label_smoothing=0.1),
         budget=Budget(epochs=24, min_steps=200),
+        parameter_groups={"decayed": (f"{name}/head/weights",)},
         pretrained=pretrained,
         probe=sizes,
         poolings=tuple(sizes.working_sides),
@@ -111,6 +112,7 @@ NETWORKS = {
     "resnet18": _resnet(18, epochs=8, revision="491b427b45c94c7fb0e78b5474cc919aff584bbf"),
     "resnet50": _resnet(50, epochs=5, revision="767268603ca0cb0bfe326fa87277f19c419566ef"),
     "efficientnet": _probed(
+        "efficientnet",
         efficientnet.features,
         Pretrained(
             repository="timm/efficientnet_b0.ra_in1k",
@@ -123,6 +125,7 @@ NETWORKS = {
         max_side=448,
     ),
     "dinov2": _probed(
+        "dinov2",
         dinov2.features,
         Pretrained(
             repository="facebook/dinov2-small",

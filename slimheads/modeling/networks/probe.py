@@ -27,7 +27,12 @@ def locate(net: Tensor, is_training: bool, architecture: Architecture) -> Tensor
     channels, width = int(net.shape[3]), _WIDTHS[architecture.pooling]
     with tf.variable_scope("head"):
         mean, scale = (tf.get_variable(name, [channels], trainable=False) for name in ("mean", "scale"))
-        weights = tf.get_variable("weights", [1, 1, channels, width], initializer=slim.xavier_initializer())
+        weights = tf.get_variable(
+            "weights",
+            [1, 1, channels, width],
+            initializer=slim.xavier_initializer(),
+            aggregation=tf.VariableAggregation.MEAN,
+        )
         biases = tf.get_variable("biases", [width], initializer=tf.zeros_initializer())
     if architecture.pooling != "local":
         # Squashed, so that no one feature can decide the answer. A defect, though, is just such an outlier.

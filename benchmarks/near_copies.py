@@ -1,0 +1,57 @@
+"""How many test pictures show a tile that is also in training, and whether the reported score holds on unseen tiles."""
+
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import common
+import numpy as np
+
+from slimheads import Predictor
+from slimheads.data.options import PackOptions, SourceOptions
+from slimheads.data.packing.pack import pack
+
+
+def leak(folder: Path, tiles: dict[str, str], records: Path, options: PackOptions) -> float:
+    shutil.rmtree(records.parent, ignore_errors=True)
+    data = pack(SourceOptions(images_path=folder), records, options)
+    train, test = (
+        [tiles[Path(name).name] for batch in data.listings(split) for name in batch.names]
+        for split in ("train", "test")
+    )
+    return float(np.isin(test, train).mean())
+
+
+def main() -> None:
+    flags = common.parser(__doc__, needs_data=True).parse_args()
+    source, work = common.unpacked(flags.data / "magnetic_tiles.zip", flags.work_dir), flags.work_dir / "near_copies"
+    rows = list(csv.DictReader((source / "tiles.csv").read_text().splitlines()))
+    tiles = {Path(row["file"]).name: row["tile"] for row in rows}
+    shutil.rmtree(work, ignore_errors=True)
+    for split in ("train", "test"):
+        shutil.copytree(source / "images" / split, work / "pooled", dirs_exist_ok=True)
+    records = work / "records/x.record"
+    loose = leak(work / "pooled", tiles, records, PackOptions(nogroup_similar=True, max_side=128))
+    grouped = [leak(work / "pooled", tiles, records, PackOptions(seed=seed)) for seed in range(3)]
+
+    common.command(
+        "run_pipeline", "--images_path", source / "images/train", "--work_dir", work / "run", "--formats", "onnx"
+    )
+    metrics = json.loads((work / "run/training/report/metrics.json").read_text())
+    unseen = Predictor(work / "run/training/inference_graph_pb").predict(source / "images/test")
+    results = [
+        ("Test pictures whose tile is in training, `--nogroup_similar`", f"{loose:.0%}"),
+        ("The same by default, seeds 0, 1 and 2", ", ".join(f"{share:.0%}" for share in grouped)),
+        ("Reported accuracy, from `train/` alone", f"{metrics['accuracy']:.1%}"),
+        ("Its 95% interval", "{:.1%} to {:.1%}".format(*metrics["interval"])),
+        (
+            "That model on the unseen tiles of `test/`",
+            f"{np.mean([one.label == Path(one.input).parent.name for one in unseen]):.1%}",
+        ),
+    ]
+    common.print_table(("Measure", "Result"), results)
+
+
+if __name__ == "__main__":
+    main()
