@@ -68,14 +68,16 @@ def declining_rows(exported: Path, images: np.ndarray, labels: np.ndarray) -> li
         "specks only": from_the_library([" "] * 1000),
     }
     declined = [f"{np.mean(predictor.probabilities(batch).max(axis=1) < 0.9):.1%}" for batch in nothing.values()]
-    strangers = predictor.probabilities(from_the_library(list(UNKNOWN * 300))).max(axis=1) >= 0.9
+    strangers = predictor.probabilities(from_the_library(list(UNKNOWN * 300))).max(axis=1)
     accepted = f"{cut.accepted / cut.count:.2%}, {1 - cut.wrong / cut.accepted:.2%}"
     return [
         Row("Accepted at `--min_confidence 0.9`, and right among those", accepted, 1),
         Row("Expected calibration error, 10 bins", f"{metrics.calibration_error:.2%}", 1),
         Row(f"Declined at 0.9, of 1,000 each: {', '.join(nothing)}", ", ".join(declined), 1),
         Row(
-            f"Accepted at 0.9, of {len(strangers):,} characters never seen (`{UNKNOWN}`)", f"{strangers.mean():.1%}", 1
+            f"Accepted at 0.9, of {len(strangers):,} characters never seen (`{UNKNOWN}`)",
+            f"{np.mean(strangers >= 0.9):.1%}",
+            1,
         ),
     ]
 

@@ -72,7 +72,6 @@ class Recipe:
     class_weights: tuple[tuple[str, float], ...] = ()
     balance_classes: bool = False
     samples_rare_classes: bool = False  # Whether classes are drawn by the roots of their counts.
-    teaches_strangers: bool = False  # Whether non-examples include shapes like characters that are no class.
     folds: int = 0  # With cross-validation, the model then trains on the validation split too.
     head_weights: tuple[tuple[str, float], ...] = ()
 

@@ -3,12 +3,10 @@
 import numpy as np
 
 from slimheads.core import scoring
-from slimheads.core.settings import Recipe
 from slimheads.data.records import DataSet, example_bytes
 from slimheads.data.synthesis import junk
 
 _MOST, _BYTES = 3000, 8 * 2**20
-_FEWEST_CHARACTERS = 10  # Fewer classes with such names may be grades of anything.
 
 
 def kinds_for(data: DataSet) -> list[str]:
@@ -16,24 +14,13 @@ def kinds_for(data: DataSet) -> list[str]:
     return _survey(data)[0]
 
 
-def needs_strangers(data: DataSet) -> bool:
-    """For characters, unless they have a `_none` class, which says what to decline better than drawing could."""
-    names = data.task.classes
-    return len(names) >= _FEWEST_CHARACTERS and all(len(name) == 1 for name in names) and not data.none_count("train")
-
-
-def draw(data: DataSet, recipe: Recipe) -> np.ndarray | None:
+def draw(data: DataSet, seed: int) -> np.ndarray | None:
     """uint8 `[N, height, width, channels]`, or None if no kind is safe to teach."""
     kinds, inputs = _survey(data)
     if not kinds:
         return None
-    rng = np.random.default_rng(recipe.seed)
     count = min(2 * len(inputs), int(np.clip(_BYTES // example_bytes(data.task), 48, _MOST)))
-    if not recipe.teaches_strangers:
-        return junk.draw_junk(kinds, inputs, count, rng)
-    return np.concatenate(
-        [junk.draw_junk(kinds, inputs, count * 2 // 3, rng), junk.draw_strangers(inputs, count * 3, rng)]
-    )
+    return junk.draw_junk(kinds, inputs, count, np.random.default_rng(seed))
 
 
 def _survey(data: DataSet) -> tuple[list[str], np.ndarray]:

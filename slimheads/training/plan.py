@@ -91,9 +91,7 @@ def with_pooling(run: Run, data: DataSet, options: TrainOptions, pooling: str) -
     architecture = replace(run.architecture, pooling=pooling, background=background, working_size=size)
     if pooling == "local":
         network = replace(network, recipe=_LOCAL_RECIPE, budget=_LOCAL_BUDGET)
-    recipe = _default_recipe(data, network, options, pooling)
-    recipe = replace(recipe, teaches_strangers=architecture.none and non_examples.needs_strangers(data))
-    return replace(run, architecture=architecture, recipe=recipe)
+    return replace(run, architecture=architecture, recipe=_default_recipe(data, network, options, pooling))
 
 
 def _usual_pooling(run: Run, parent: Run | None) -> str:
@@ -109,6 +107,7 @@ def _working_size(shape: tuple[int, ...], probe: Probe, pooling: str) -> tuple[i
     """Small pictures are enlarged only so far, and large ones shrunk only by half, since that skips pixels."""
     side = math.sqrt(shape[0] * shape[1])
     zoom = np.clip(probe.working_sides[pooling] / side, 0.5, max(1.75, _LEAST_WORKING_SIDE / side))
+    zoom = 1 if abs(zoom - 1) < 0.15 else zoom  # Resizing by a little only blurs.
     height, width = (max(1, round(length * zoom / probe.side_step)) * probe.side_step for length in shape[:2])
     return height, width
 

@@ -22,6 +22,7 @@ from slimheads.support.parallel import chunked, map_on_cores
 # By the number of pictures: enough to show a small defect, as far as a CPU can afford it.
 _MAX_SIDES = ((3000, 448), (12_000, 256), (np.inf, 128))
 _PICTURES, _THUMBNAILS = "pictures", "thumbnails"  # Scratch files.
+_SIDE_STEP = 64  # Sides that are multiples of it need no second resizing in a pretrained network.
 _SAMPLE = 64
 _GREY_TOLERANCE = 6  # Compression leaves this much colour in a grey picture.
 _PIXELS_A_CHUNK = 4_000_000
@@ -139,8 +140,12 @@ def _widened(spec: ImageSpec, picture: _Picture) -> ImageSpec:
 
 def _input_size(sizes: Sequence[tuple[int, ...]], max_side: int) -> tuple[int, ...]:
     """The median size, within the area of a square of `max_side`."""
-    height, width = np.median(sizes or [(1, 1)], axis=0).round().astype(int).tolist()
-    return ImageSpec(max(height, SMALLEST_SIDE), max(width, SMALLEST_SIDE), 1).within(max_side).shape[:2]
+    small, median, large = np.quantile(sizes or [(1, 1)], (0.1, 0.5, 0.9), axis=0).round().astype(int)
+    if median.min() < 2 * _SIDE_STEP or (large <= 1.2 * small).all() or max_side <= 2 * _SIDE_STEP:
+        return ImageSpec(*median.clip(SMALLEST_SIDE).tolist(), 1).within(max_side).shape[:2]
+    # Photos of many sizes: the median would blur the larger half, and with it their finest defects.
+    sides = ImageSpec(*large.tolist(), 1).within(max_side).shape[:2]
+    return tuple(max(1, round(side / _SIDE_STEP)) * _SIDE_STEP for side in sides)
 
 
 def _read_chunk(spec: ImageSpec, bit_depth: int | None, sources: list[images.ImageInput]) -> list[_Picture]:

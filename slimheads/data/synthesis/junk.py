@@ -100,44 +100,6 @@ _PAINTERS: dict[str, Callable[[np.ndarray, np.ndarray, np.random.Generator], np.
 }
 
 
-def draw_strangers(characters: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Shapes that are no known character, made of the known ones `[N, height, width, channels]`.
-
-    Each is one that is turned or mirrored, or has a piece of another, or lies over another. The few that come out as
-    a real character are far outnumbered by its own examples.
-    """
-    strangers = np.empty((count, *characters.shape[1:]), np.uint8)
-    height, width = characters.shape[1:3]
-    for index, pair in enumerate(characters[rng.integers(len(characters), size=(count, 2))]):
-        first, second = (_turned(one, rng) if rng.random() < 0.4 else one for one in pair)
-        second, kind = _in_colours_of(second, first), rng.random()
-        if kind < 0.2:
-            strangers[index] = _turned(pair[0], rng)
-        elif kind < 0.4:
-            paper = _paper_and_ink(first)[0]
-            strangers[index] = np.where(np.abs(second - paper) > np.abs(first - paper), second, first)
-        else:
-            cut = rng.uniform(0.4, 0.6)
-            piece = np.s_[round(cut * height) :] if rng.random() < 0.7 else np.s_[:, round(cut * width) :]
-            strangers[index] = first
-            strangers[index][piece] = second[piece]
-    return strangers
-
-
-def _turned(character: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    is_square = character.shape[0] == character.shape[1]
-    pose = rng.integers(1, 8 if is_square else 4)
-    flipped = character[:: -1 if pose & 1 else 1, :: -1 if pose & 2 else 1]
-    return flipped.swapaxes(0, 1) if pose & 4 else flipped
-
-
-def _in_colours_of(character: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """So that a seam of colour does not give the stranger away."""
-    (paper, ink), (other_paper, other_ink) = _paper_and_ink(character), _paper_and_ink(other)
-    cover = (character - paper) @ (ink - paper) / (np.square(ink - paper).sum() + 1e-3)
-    return (other_paper + cover[..., None] * (other_ink - other_paper)).clip(0, 255)
-
-
 def _paper_and_ink(picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     pixels = picture.reshape(-1, picture.shape[2]).astype(np.float32)
     paper = np.median(pixels, axis=0)

@@ -34,20 +34,13 @@ class Classes(Objective):
         return self.model(is_training, folded).predict_from(frozen_features, with_heat_map)
 
     def loss(self, prediction: Tensors, labels: Tensor, recipe: Recipe, counts: ClassCounts) -> Tensor:
-        loss = self.model(is_training=True).loss(
+        return self.model(is_training=True).loss(
             prediction,
             labels,
             head_weights=self.head_weights(recipe, counts),
             class_weights=self.class_weights(recipe, counts),
             label_smoothing=recipe.label_smoothing,
         )
-        if not recipe.teaches_strangers:
-            return loss
-        # A shape that is no character should favour none, which carries over to shapes unlike those drawn.
-        with tf.name_scope("loss"):
-            is_none = tf.cast(tf.reduce_all(labels < 0, axis=1), tf.float32)
-            spread = tf.add_n([tf.reduce_mean(tf.nn.log_softmax(prediction[head]), axis=1) for head in self.task.sizes])
-            return loss - tf.reduce_sum(is_none * spread) / (recipe.batch_size * len(self.task.heads))
 
     def head_weights(self, recipe: Recipe, counts: ClassCounts) -> dict[str, float]:
         weights = dict.fromkeys(self.task.sizes, 1.0)
