@@ -101,33 +101,29 @@ def main() -> None:
     parser.add_argument("--cases", nargs="+", choices=names, default=names)
     parser.add_argument("--peers_python", help="has torch, timm, transformers and pillow; without it, no peer runs")
     flags = parser.parse_args()
-    rows = []
-    for name in flags.cases:
-        case, work = make_case(name, flags.data, flags.work_dir), flags.work_dir / "photos" / name
+    cases = {name: make_case(name, flags.data, flags.work_dir) for name in flags.cases}
+    titles, rows, seconds = ("Data", "Flags", "slimheads", "Time", "Memory", "PyTorch, in twice the time"), {}, {}
+    for name, case in cases.items():
+        work = flags.work_dir / "photos" / name
         shutil.rmtree(work, ignore_errors=True)
         ours = common.command("run_pipeline", *case.source, *case.flags, "--work_dir", work)
         predictions = Predictor(work / "training/inference_graph_pb").predict(list(case.test), top_k=10_000)
         answers = [{head: dict(answer.top) for head, answer in one.answers.items()} for one in predictions]
-        row = [
-            name,
-            " ".join(case.flags),
-            summary(case, answers),
-            f"{ours.seconds:.0f} s",
-            f"{ours.megabytes / 1024:.1f} GB",
-            "",
-        ]
-        if flags.peers_python:
-            job = {
-                "train": case.train,
-                "test": list(case.test),
-                "seconds": 2 * ours.seconds,
-                "dinov2": "dinov2" in case.flags,
-            }
-            (work / "peer.json").write_text(json.dumps(job))
-            peer = common.measure(flags.peers_python, Path(__file__).with_name("peer_timm.py"), work / "peer.json")
-            row[-1] = summary(case, json.loads(peer.output))
-        rows.append(row)
-        common.print_table(("Data", "Flags", "slimheads", "Time", "Memory", "PyTorch, in twice the time"), rows)
+        costs, seconds[name] = (f"{ours.seconds:.0f} s", f"{ours.megabytes / 1024:.1f} GB"), ours.seconds
+        rows[name] = [name, " ".join(case.flags), summary(case, answers), *costs, ""]
+        common.print_table(titles, list(rows.values()))
+    for name, case in cases.items() if flags.peers_python else ():
+        job = {
+            "train": case.train,
+            "test": list(case.test),
+            "seconds": 2 * seconds[name],
+            "dinov2": "dinov2" in case.flags,
+        }
+        path = flags.work_dir / "photos" / name / "peer.json"
+        path.write_text(json.dumps(job))
+        peer = common.measure(flags.peers_python, Path(__file__).with_name("peer_timm.py"), path)
+        rows[name][-1] = summary(case, json.loads(peer.output))
+        common.print_table(titles, list(rows.values()))
 
 
 if __name__ == "__main__":

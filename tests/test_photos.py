@@ -43,7 +43,7 @@ def test_small_defects_get_local_pooling_by_default(probe_export):
 
 
 @pytest.mark.parametrize(
-    ("fixture", "reach"), [("inspection_export", 24), pytest.param("probe_export", 8, marks=pytest.mark.runtimes)]
+    ("fixture", "reach"), [("inspection_export", 24), pytest.param("probe_export", 6, marks=pytest.mark.runtimes)]
 )
 def test_defects_get_a_verdict_and_the_heat_lies_on_them(tmp_path, request, fixture, reach):
     """The small network's map has 4x4 cells of 24 pixels, and the pretrained one's has 12x12."""

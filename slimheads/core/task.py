@@ -90,7 +90,7 @@ class Task:
 
 def tensor_names(head_names: Iterable[str]) -> dict[str, str]:
     """For each head, a name that is legal and unique in every export format."""
-    taken = {"classes", "probabilities", "image_tensor", "token_ids", "model_json", "reject_score", "heat_map"}
+    taken = {"classes", "probabilities", "image_tensor", "token_ids", "model_json"}
     names = {}
     for place, head in enumerate(head_names):
         name = re.sub("[^A-Za-z0-9_]+", "_", head).strip("_") or f"head_{place}"

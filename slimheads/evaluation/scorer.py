@@ -142,7 +142,7 @@ class Results:
         """To the cases that the report shows."""
 
         def with_overlay(case: Case) -> Case:
-            if isinstance(case.content, str) or "heat_map" not in predictor.description.outputs:
+            if isinstance(case.content, str) or not predictor.description.has_heat_map:
                 return case
             heat_map, side = predictor.outputs(case.content[None])["heat_map"][0], max(case.content.shape[:2])
             if side < _LEAST_SIDE_FOR_HEAT:

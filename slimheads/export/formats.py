@@ -19,11 +19,11 @@ class Format:
     file_name: str  # What users open.
     write: Callable[[InferenceGraph, Path], None]
     planar: bool = False  # Whether it takes images with the channels first.
-    parts: tuple[str, ...] = ()  # The files that are written, if not just `file_name`.
+    written: tuple[str, ...] = ()  # The files that are written, if not just `file_name`.
 
     @property
     def files(self) -> tuple[str, ...]:
-        return self.parts or (self.file_name,)
+        return self.written or (self.file_name,)
 
 
 def _write_pb(graph: InferenceGraph, path: Path) -> None:
@@ -69,11 +69,11 @@ def _write_tflite(graph: InferenceGraph, path: Path) -> None:
 CHECKPOINT = Format(
     "model.ckpt.meta",
     _write_checkpoint,
-    parts=("model.ckpt.meta", "model.ckpt.index", "model.ckpt.data-00000-of-00001"),
+    written=("model.ckpt.meta", "model.ckpt.index", "model.ckpt.data-00000-of-00001"),
 )
 FORMATS = {
     "pb": Format("frozen_inference_graph.pb", _write_pb),
-    "saved_model": Format("saved_model", _write_saved_model, parts=("saved_model/saved_model.pb",)),
+    "saved_model": Format("saved_model", _write_saved_model, written=("saved_model/saved_model.pb",)),
     "onnx": Format("model.onnx", write_onnx, planar=True),
     "tflite": Format("model.tflite", _write_tflite),
 }

@@ -49,6 +49,10 @@ class Description:
     def head_tensors(self) -> dict[str, str]:
         return tensor_names(self.task.sizes)
 
+    @property
+    def has_heat_map(self) -> bool:
+        return "heat_map" in self.outputs and "heat_map" not in self.head_tensors.values()
+
     def to_json(self) -> str:
         task, tensors = self.task.to_json(), self.head_tensors
         return _FORMAT.dumps(

@@ -5,7 +5,7 @@ import numpy as np
 
 _RED = np.array([255, 30, 0], np.float32)
 _OPACITY = 0.65
-_FAINT = 0.2  # A probability below this is not drawn at full strength, even if it is the picture's highest.
+_FAINT = 0.05  # A probability below this is not drawn at full strength, even if it is the picture's highest.
 
 
 def overlay(pixels: np.ndarray, heat_map: np.ndarray, is_probability: bool, longest_side: int) -> np.ndarray:

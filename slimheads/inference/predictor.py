@@ -95,7 +95,7 @@ class Predictor:
         """
         if top_k < 1:
             raise ValueError(f"top_k must be at least 1, got {top_k}")
-        if heat_maps and "heat_map" not in self.description.outputs:
+        if heat_maps and not self.description.has_heat_map:
             raise UserError(f"{self.path} has no heat map. If it classifies pictures, export it again.")
         inspection = self.description.inspection
         chunks = chunked(self.spec.enumerate(inputs), self.batch_size * (1 if workers == 1 else 8))

@@ -21,10 +21,14 @@ def best_few(located: Tensor, classes: int, background: int | None) -> tuple[Ten
     biases = tf.get_variable("biases", [classes], initializer=tf.zeros_initializer())
     is_sought = (np.arange(classes) != background).astype(np.float32)
     scores = tf.nn.bias_add(tf.nn.conv2d(located, (weights * is_sought)[None, None], 1, "VALID"), biases * is_sought)
-    odds = tf.exp(tf.maximum(tf.minimum(scores, _LOGIT_LIMIT), -_LOGIT_LIMIT))
+    # Clipped by two ReLUs, since OpenCV 4.6 has no minimum with a constant.
+    odds = tf.exp(tf.nn.relu(scores + _LOGIT_LIMIT) - tf.nn.relu(scores - _LOGIT_LIMIT) - _LOGIT_LIMIT)
     # Each location's share of the odds against the background, as a probability.
     shares = is_sought.reshape(1, 1, classes, 1) / int(odds.shape[1] * odds.shape[2])
-    return tf.log(global_pool(odds, "mean")), _as_map(tf.sigmoid(tf.log(tf.nn.conv2d(odds, shares, 1, "VALID"))))
+    heat = tf.sigmoid(tf.log(tf.nn.conv2d(odds, shares, 1, "VALID")))
+    # Locations all round a defect respond to it, so only their mean peaks on the defect itself.
+    heat = tf.nn.conv2d(heat, np.full((3, 3, 1, 1), 1 / 9, np.float32), 1, "SAME")
+    return tf.log(global_pool(odds, "mean")), _as_map(heat)
 
 
 def highest_logit(located: Tensor, weights: Tensor, background: int | None) -> Tensor:

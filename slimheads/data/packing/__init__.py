@@ -1,1 +1,1 @@
-"""Labelled examples -> a Task and its records, split into honest parts."""
+"""Labelled examples -> a Task and its records, in honest splits."""

@@ -142,9 +142,10 @@ def _input_size(sizes: Sequence[tuple[int, ...]], max_side: int) -> tuple[int, .
     """The median size, within the area of a square of `max_side`."""
     small, median, large = np.quantile(sizes or [(1, 1)], (0.1, 0.5, 0.9), axis=0).round().astype(int)
     if median.min() < 2 * _SIDE_STEP or (large <= 1.2 * small).all() or max_side <= 2 * _SIDE_STEP:
-        return ImageSpec(*median.clip(SMALLEST_SIDE).tolist(), 1).within(max_side).shape[:2]
+        height, width = median.clip(SMALLEST_SIDE).tolist()
+        return ImageSpec(height, width, 1).within(max_side).shape[:2]
     # Photos of many sizes: the median would blur the larger half, and with it their finest defects.
-    sides = ImageSpec(*large.tolist(), 1).within(max_side).shape[:2]
+    sides = ImageSpec(int(large[0]), int(large[1]), 1).within(max_side).shape[:2]
     return tuple(max(1, round(side / _SIDE_STEP)) * _SIDE_STEP for side in sides)
 
 

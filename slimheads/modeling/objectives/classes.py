@@ -79,9 +79,9 @@ class Classes(Objective):
                 question, number = self.task.good_place
                 is_good = np.arange(len(self.task.classes)) == self.task.questions[question][1].start + number
                 minus_good = tf.matmul(model.probabilities(heads), -is_good[:, None].astype(np.float32))
-                outputs["reject_score"] = tf.reshape(tf.nn.relu(minus_good + 1), [-1])
+                outputs.setdefault("reject_score", tf.reshape(tf.nn.relu(minus_good + 1), [-1]))
         if HEAT_MAP in prediction:
-            outputs["heat_map"] = prediction[HEAT_MAP]
+            outputs.setdefault("heat_map", prediction[HEAT_MAP])  # A head of either name keeps its tensor.
         return outputs
 
     def measures(self, prediction: Tensors, labels: Tensor) -> dict[str, Any]:
