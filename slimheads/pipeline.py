@@ -126,7 +126,8 @@ def _packing_for_the_network(options: PipelineOptions) -> PackOptions:
             raise UserError(f"{parent.folder} takes {spec.height}x{spec.width} pictures. Leave out `image_size`.")
         packing = replace(packing, image_size=(spec.height, spec.width))
     if index_path(parent.records).exists() and not packing.keep_split_of:
-        packing = replace(packing, keep_split_of=parent.records)
+        settings = DataSet.open(parent.records).split_settings or {}
+        packing = PackOptions.pick({**settings, **packing.given(), "keep_split_of": parent.records})
     return packing
 
 
@@ -134,6 +135,9 @@ def _evaluate(exported: Export, data: DataSet, report_dir: Path, watcher: Watche
     split = next((split for split in ("test", "validation") if data.labelled_count(split)), None)
     if split is None:
         watcher.note("No example was held out, so there is no score and no report.")
+        return None
+    if split != "test" and (folds := exported.description.cross_validation):
+        watcher.note(f"The test split is empty, so there is no report. Cross-validation gave {folds['accuracy']:.2%}.")
         return None
     if split != "test":
         watcher.note("The test split is empty, so this report is on the validation split.")

@@ -4,13 +4,14 @@ import sys
 
 import numpy as np
 import pytest
-from helpers import COLOURS, ROOT, TOPICS, colour_folders, colour_picture
+from helpers import COLOURS, ROOT, TOPICS, colour_folders, colour_picture, contents
 from PIL import Image
 
 import slimheads
 from slimheads import UserError, Watcher, fit
 from slimheads.commands.flags import as_words
 from slimheads.core.options import spelled
+from slimheads.data.records import DataSet
 from slimheads.pipeline import PipelineOptions
 
 QUICK = {"formats": "onnx", "watcher": Watcher(), "evaluate_every": 1000}
@@ -138,3 +139,13 @@ def test_python_values_are_spelled_as_the_flags_that_give_them_again():
 def test_the_version_is_printed():
     result = subprocess.run([sys.executable, "-m", "slimheads", "--version"], cwd=ROOT, capture_output=True, text=True)
     assert result.stdout == f"slimheads {slimheads.__version__}\n"
+
+
+def test_a_run_that_starts_from_another_holds_out_nothing_that_one_trained_on(tmp_path):
+    options = {**QUICK, "num_steps": 1, "formats": "pb"}
+    fit(colour_folders(tmp_path / "i", each=25), work_dir=tmp_path / "a", seed=3, network="shallow", **options)
+    later = fit(tmp_path / "i", work_dir=tmp_path / "b", init_from=tmp_path / "a/training", **options)
+    first, second = (DataSet.open(tmp_path / name / "datasets/train.record") for name in "ab")
+    assert contents(second, "test") == contents(first, "test") and not [
+        one for one in later.metrics["warnings"] if "trained on" in one
+    ]

@@ -87,6 +87,8 @@ def test_a_rate_of_escapes_is_promised_only_with_enough_defects(tmp_path, inspec
         "too few defects" in run("export_inference_graph", *flags, inspection_export.parent, "--max_escapes", 0.01).err
     )
     assert "95% confidence" in run("export_inference_graph", *flags, inspection_export.parent, "--max_escapes", 0.3).out
+    run("export_inference_graph", *flags, inspection_export.parent)
+    assert Predictor(tmp_path).description.inspection.max_escapes == 0.3
     assert "--good_class" in refused("export_inference_graph", *flags, captcha_export.parent, "--max_escapes", 0.3)
 
 
@@ -193,6 +195,12 @@ def test_folds_keep_groups_whole_and_learn_nothing_from_random_labels(tmp_path):
     run("export_inference_graph", "--trained_checkpoint_prefix", tmp_path / "run", "--formats", "pb")
     assert (
         "100.00%" in run("evaluate", "--model_path", tmp_path / "run/inference_graph_pb", "--split", "validation").out
+    )
+    run("train", "--record_path", data.path, "--logdir", tmp_path / "run", "--num_steps", 62)
+    again = Run.open(tmp_path / "run").folds().uncalibrated["label"]
+    assert (
+        not np.array_equal(again, held_out.uncalibrated["label"])
+        and np.mean(again.argmax(axis=1) == pool.labels[:, 0]) < 0.75
     )
 
 

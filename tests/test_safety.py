@@ -213,3 +213,12 @@ def test_a_csv_line_is_one_row_of_text_cells(cells):
     [row] = csv.reader(io.StringIO(csv_line(cells), newline=""))
     assert [cell.removeprefix("'") for cell in row] == cells
     assert not [cell for cell in row if cell.lstrip().startswith(("=", "@", "+a"))]
+
+
+def test_a_failing_int8_model_costs_no_other_file(tmp_path, captcha_export, monkeypatch):
+    monkeypatch.setattr("slimheads.export.exporter.write_int8", lambda *_: 1 / 0)
+    assert (
+        "model.int8.onnx could not be made"
+        in run("export_inference_graph", *export_flags(captcha_export, tmp_path), "--quantize").err
+    )
+    assert [path.name for path in tmp_path.glob("*.onnx")] == ["model.onnx"]

@@ -1,5 +1,7 @@
 """The few examples of a data set on which a model is calibrated and its exported files are checked."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from slimheads.data.records import DataSet, example_bytes
@@ -10,12 +12,23 @@ _MOST_BYTES = 64 * 2**20
 _MOST_LOGITS = 10_000_000
 
 
+Validation = tuple[np.ndarray, np.ndarray, np.ndarray]  # Inputs, labels and groups.
+
+
+def validation_batches(data: DataSet, most: int = _MOST_VALIDATION) -> Iterator[Validation]:
+    """Those with a near-copy in training are left out, since they would make the model too sure."""
+    left = min(most, _MOST_LOGITS // len(data.task.classes))
+    for batch in data.batches("validation", 64):
+        rows = np.flatnonzero([not twin for twin in batch.near_copy_of])[:left]
+        yield batch.inputs[rows], batch.labels[rows], batch.groups[rows]
+        left -= len(rows)
+        if not left:
+            return
+
+
 def take_samples(data: DataSet) -> Samples:
-    """Validation examples with a near-copy in training are left out, since they would make the model too sure."""
     affordable = _MOST_BYTES // example_bytes(data.task)
-    training, _ = data.head("train", min(_MOST_TRAINING, affordable // 4))
-    inputs, labels = data.head("validation", min(_MOST_VALIDATION, affordable, _MOST_LOGITS // len(data.task.classes)))
-    listed = list(data.listings("validation"))
-    is_new = np.array([not twin for batch in listed for twin in batch.near_copy_of], bool)[: len(inputs)]
-    groups = np.array([group for batch in listed for group in batch.groups], np.int64)[: len(inputs)]
-    return Samples(training, inputs[is_new], labels[is_new], groups[is_new])
+    training, labels = data.head("train", min(_MOST_TRAINING, max(8, affordable // 4)))
+    empty = training[:0], labels[:0], np.empty(0, np.int64)
+    batches = validation_batches(data, min(_MOST_VALIDATION, affordable))
+    return Samples(training, *map(np.concatenate, zip(empty, *batches, strict=True)))

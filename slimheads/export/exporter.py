@@ -1,9 +1,11 @@
 """The export step: calibrate, write each format aside, check it, and only then put the files in place."""
 
 import gc
+import math
 import statistics
 import time
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 
@@ -13,7 +15,7 @@ from slimheads.core.scoring import Tally
 from slimheads.core.task import Task
 from slimheads.core.watcher import SILENT, Watcher
 from slimheads.data.records import DataSet
-from slimheads.data.samples import take_samples
+from slimheads.data.samples import Validation, take_samples, validation_batches
 from slimheads.export.folder import ALWAYS, ExportFolder
 from slimheads.export.formats import CHECKPOINT, FORMATS, Format
 from slimheads.export.graphs import InferenceGraph
@@ -72,10 +74,12 @@ def export(
     chosen = [one for name, one in FORMATS.items() if name in asked or target.own.intersection(one.files)]
     target.check_room([*ALWAYS, *(name for one in chosen for name in one.files), *[INT8_NAME] * quantize])
 
-    values, samples = run.values(step), _samples(run, records, watcher)
+    values, (samples, validation) = run.values(step), _examples(run, records, watcher)
     description = _uncalibrated(run, step)
-    held_out = _held_out(run, values, description, samples)
-    description, folds_file = settle(run, description, held_out, options.max_escapes, watcher)
+    held_out = _held_out(run, values, description, validation)
+    description, folds_file = settle(
+        run, description, held_out, options.max_escapes or target.max_escapes(run), watcher
+    )
     checked, failures, accuracies = [], {}, {}
     with files.staging(folder, "export") as stage, watcher.progress("Exporting", len(chosen) + 1) as advance:
         with closing(InferenceGraph.build(run, values, description, folded=False)) as reference:
@@ -97,11 +101,13 @@ def export(
         if all(one in failures for one in chosen):
             raise UserError(f"{failures[chosen[0]]}, so nothing was exported. Try another checkpoint or `formats`.")
         if quantize and FORMATS["onnx"] not in failures:
-            source = stage / FORMATS["onnx"].file_name
-            write_int8(source, stage / INT8_NAME, run.task.input.tensor, samples.training_inputs)
-            checked.append(checker.check(stage, INT8_NAME, [INT8_NAME]))
-            if len(samples.validation_inputs):
-                accuracies = {path.name: _accuracy(path, samples) for path in (source, stage / INT8_NAME)}
+            int8 = _int8_format(samples)
+            try:
+                checked.append(checker.write(int8, reference, stage, tolerance=math.inf))
+            except _FormatError as error:
+                failures[int8] = f"{INT8_NAME} {error}"
+            if checked[-1].name == INT8_NAME and len(samples.validation_inputs):
+                accuracies = {name: _accuracy(stage / name, samples) for name in (FORMATS["onnx"].file_name, INT8_NAME)}
         if folds_file:
             files.write_whole(stage / FOLDS_FILE, folds_file)
         files.write_whole(stage / RECORDS_POINTER, files.path_from(folder, records or run.records))
@@ -113,9 +119,26 @@ def export(
     return Export(folder, description, checked, accuracies)
 
 
-def _samples(run: Run, records: Path | None, watcher: Watcher) -> Samples:
+def _int8_format(samples: Samples) -> Format:
+    """Made from the ONNX file beside it."""
+
+    def write(graph: InferenceGraph, path: Path) -> None:
+        source = path.with_name(FORMATS["onnx"].file_name)
+        write_int8(source, path, graph.description.input_name, samples.training_inputs)
+
+    return Format(INT8_NAME, write)
+
+
+def _examples(run: Run, records: Path | None, watcher: Watcher) -> tuple[Samples, Iterator[Validation]]:
+    """A few examples, and all that there are to calibrate on. The run keeps some, should its records be gone."""
+    if records and run.recipe.folds:
+        raise UserError(f"{run.folder} is calibrated by its cross-validation. Leave out `record_path`.")
     if records is None and (kept := run.samples()):
-        return kept
+        with suppress(UserError):
+            data = DataSet.open(run.records)
+            if data.fingerprint == run.fingerprint and data.count("validation") > len(kept.validation_inputs):
+                return kept, validation_batches(data.converted_to(run.task.input))
+        return kept, iter([(kept.validation_inputs, kept.validation_labels, kept.validation_groups)])
     if records is None and not run.records.exists():
         raise UserError(f"{run.records}, which {run.folder} was trained on, is gone. Say where with `record_path`.")
     data = DataSet.open(records or run.records)
@@ -126,7 +149,8 @@ def _samples(run: Run, records: Path | None, watcher: Watcher) -> Samples:
         )
     if data.fingerprint != run.fingerprint:
         watcher.note(f"{data.path} was packed again after training. Calibrating on its present validation split.")
-    return take_samples(data.converted_to(run.task.input))
+    data = data.converted_to(run.task.input)
+    return take_samples(data), validation_batches(data)
 
 
 def _uncalibrated(run: Run, step: int) -> Description:
@@ -142,13 +166,17 @@ def _uncalibrated(run: Run, step: int) -> Description:
     )
 
 
-def _held_out(run: Run, values: Values, description: Description, samples: Samples) -> HeldOut | None:
+def _held_out(run: Run, values: Values, description: Description, validation: Iterator[Validation]) -> HeldOut | None:
     """The out-of-fold predictions; or else, unless it trained on them, the checkpoint's on the validation examples."""
-    if run.recipe.folds or not len(samples.validation_inputs):
+    if run.recipe.folds:
         return run.folds()
     with closing(InferenceGraph.build(run, values, description, folded=False)) as graph:
-        outputs = graph.run(graph.uncalibrated, samples.validation_inputs)
-    return HeldOut(outputs, samples.validation_labels, samples.validation_groups) if outputs else None
+        batches = [(graph.run(graph.uncalibrated, inputs), *rest) for inputs, *rest in validation if len(inputs)]
+    if not (batches and graph.uncalibrated):
+        return None
+    outputs, labels, groups = zip(*batches, strict=True)
+    joined = {name: np.concatenate([output[name] for output in outputs]) for name in graph.uncalibrated}
+    return HeldOut(joined, np.concatenate(labels), np.concatenate(groups))
 
 
 def _without_paths(task: Task) -> Task:
@@ -169,7 +197,7 @@ class _Checker:
         self._objective, self._inputs = run.objective, inputs
         self._expected = reference.run(reference.outputs, inputs)
 
-    def write(self, one: Format, graph: InferenceGraph, stage: Path) -> CheckedFile:
+    def write(self, one: Format, graph: InferenceGraph, stage: Path, tolerance: float = TOLERANCE) -> CheckedFile:
         """Raises _FormatError, and leaves no file, if the format cannot hold this model."""
         try:
             try:
@@ -179,8 +207,8 @@ class _Checker:
             except Exception as error:  # Each converter has errors of its own.
                 raise _FormatError(f"could not be made ({' '.join(str(error).split())[:200]})") from error
             checked = self.check(stage, one.file_name, list(one.files))
-            if not checked.difference <= TOLERANCE:
-                raise _FormatError(f"differs from the checkpoint by {checked.difference:.2g}, over {TOLERANCE}")
+            if not checked.difference <= tolerance:
+                raise _FormatError(f"differs from the checkpoint by {checked.difference:.2g}, over {tolerance}")
             return checked
         except _FormatError:
             for name in one.files:

@@ -141,10 +141,9 @@ class Run:
     def progress(self) -> Progress:
         if not (self.folder / PROGRESS_FILE).exists():
             return Progress()
-        progress = _PROGRESS_FORMAT.read(
-            self.folder / PROGRESS_FILE, lambda v: msgspec.convert(v["progress"], Progress)
+        return _PROGRESS_FORMAT.read(
+            self.folder / PROGRESS_FILE, lambda value: msgspec.convert(value["progress"], Progress)
         )
-        return replace(progress, best_merit=progress.best_merit or progress.best_accuracy)
 
     def steps_on_disk(self) -> list[int]:
         matches = (_CHECKPOINT.fullmatch(path.name) for path in self.folder.glob("model.ckpt-*.index"))

@@ -69,14 +69,11 @@ class FeatureCache:
         # Global and grid pooling start from the same map.
         form = architecture.network, architecture.working_size, architecture.pooling == "local", mirrored
         key = hashlib.sha256(repr((form, run.fingerprint, run.task.input, run.recipe.seed)).encode())
-        for name in sorted(self._values)[:4]:
-            key.update(self._values[name].tobytes())
+        first_frozen = min(name for name in self._values if name.startswith(f"{architecture.network}/"))
+        key.update(self._values[first_frozen].tobytes())
         path = self._folder / f"{key.hexdigest()[:16]}-{self._drawn is not None:d}.npy"
         pool = Pool.of(self._data, self._drawn, partial(self._store, Extractor(run, self._values), path), mirrored)
         return pool.averaged() if run.network.probe and architecture.pooling == "global" else pool
-
-    def remove(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
 
     def _store(self, extract: Extractor, path: Path, batches: Batches, count: int) -> np.ndarray:
         if not path.exists():

@@ -70,9 +70,17 @@ def _new(data: DataSet, folder: Path, options: TrainOptions, watcher: Watcher) -
     run = with_pooling(run, data, options, options.pooling or _usual_pooling(run, parent))
     if parent:
         run = replace(run, architecture=replace(run.architecture, working_size=parent.architecture.working_size))
-    sketch = {*data.training_sketch, *(parent.training_sketch if parent else ())}
+    if parent and parent.recipe.folds and options.folds is None:
+        run = replace(run, recipe=replace(run.recipe, folds=parent.recipe.folds))
+    elif parent and parent.recipe.folds and not run.recipe.folds:
+        watcher.note(
+            f"Warning: {parent.folder} also trained on its validation examples. Without `folds`, any of those that "
+            "validate this run make its confidences and thresholds too hopeful."
+        )
+    # Repeats stay, since only a full sketch is taken for a sample of a larger split.
+    sketch = [*data.training_sketch, *(parent.training_sketch if parent else ())]
     if run.recipe.folds:
-        sketch.update(digest for batch in data.listings("validation") for digest in batch.digests.tolist())
+        sketch += [digest for batch in data.listings("validation") for digest in batch.digests.tolist()]
     return replace(run, training_sketch=sorted(sketch)[:SKETCH_SIZE])
 
 

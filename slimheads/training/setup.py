@@ -32,7 +32,6 @@ class Setup:
     feed: Feed
     known: Values  # Pretrained values, and a probe's standardisation.
     pool: Pool | None
-    cache: FeatureCache | None
 
     @property
     def feature_shape(self) -> tuple[int, ...] | None:
@@ -70,4 +69,4 @@ def prepare(
         run = replace(run, recipe=replace(run.recipe, folds=0))
     is_held_out = pool.is_validation & (not run.recipe.folds) if pool else None
     feed = Feed(data, run.recipe, drawn, cluster.worker, cluster.worker_count, pool, is_held_out)
-    return Setup(run, feed, known, pool, cache)
+    return Setup(run, feed, known, pool)

@@ -1,5 +1,7 @@
 """The training step of the pipeline: set up a new run or resume one, and train it."""
 
+import gc
+import shutil
 import zlib
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
@@ -8,9 +10,8 @@ from pathlib import Path
 from slimheads.core.watcher import SILENT, Watcher
 from slimheads.data.records import DataSet
 from slimheads.data.samples import take_samples
-from slimheads.modeling.networks import probe
 from slimheads.modeling.objectives.objective import Measurements
-from slimheads.modeling.runs import HeldOut, Progress, Run
+from slimheads.modeling.runs import FOLDS_FILE, HeldOut, Progress, Run
 from slimheads.support import speed
 from slimheads.support.errors import UserError
 from slimheads.support.signals import pass_on
@@ -24,7 +25,7 @@ from slimheads.training.loop import Loop, follow_chief
 from slimheads.training.options import TrainOptions
 from slimheads.training.plan import plan_run
 from slimheads.training.pool import Pool
-from slimheads.training.setup import Setup, prepare
+from slimheads.training.setup import CACHE_FOLDER, Setup, prepare
 from slimheads.training.summaries import Summaries
 from slimheads.training.workers import Workers
 
@@ -51,6 +52,14 @@ def train(
         workers: The cluster, if this process is one of several.
     """
     speed.keep_freed_memory()
+    outcome = _train(records, logdir, options, watcher, workers)
+    if outcome.progress.finished and (logdir / CACHE_FOLDER).exists():
+        gc.collect()  # Windows deletes no file that is still mapped.
+        shutil.rmtree(logdir / CACHE_FOLDER, ignore_errors=True)
+    return outcome
+
+
+def _train(records: Path, logdir: Path, options: TrainOptions, watcher: Watcher, workers: Workers | None) -> Outcome:
     data = DataSet.open(records)
     is_chief = workers is None or workers.is_chief
     if workers and options.folds:
@@ -89,14 +98,14 @@ def train(
             watcher.note(f"Resuming from step {progress.step:,}.")
         summaries = None
         if is_chief:
+            if not progress.steps or Run.open(logdir).recipe != run.recipe:
+                (logdir / FOLDS_FILE).unlink(missing_ok=True)  # They belong to the recipe that they were made with.
             run.begin(progress, take_samples(data))
             summaries = stack.enter_context(closing(Summaries(run, data, progress.step, tf_graph)))
-            if setup.pool and run.recipe.folds and not progress.steps:
+            if setup.pool and run.recipe.folds and not run.folds():
                 _cross_validate(setup, setup.pool, data, options, summaries, watcher)
         loop = Loop(run, data, options, cluster, graph, setup.feed, summaries, progress, watcher)
         signal = loop.train()
-        if loop.progress.finished and setup.cache:
-            setup.cache.remove()
         return Outcome(run, loop.progress, signal)
 
 
@@ -104,12 +113,14 @@ def _cross_validate(
     setup: Setup, pool: Pool, data: DataSet, options: TrainOptions, summaries: Summaries, watcher: Watcher
 ) -> None:
     run, known = setup.run, setup.known
-    # An earlier run may have trained on these very examples, so the folds do not start from it.
+    # A checkpoint, of this run or an earlier one, has trained on these very examples, so no fold starts from it.
     afresh = replace(options, init_from=None)
-    if options.init_from and run.network.probe:
-        known = probe.standardisation(run.architecture.network, pool.inputs[:256]) if pool.holds_features else known
-    elif options.init_from:
-        known = start.frozen_values(run, 0, afresh) if run.network.pretrained else {}
+    if run.network.probe:
+        known = {name: value for name, value in known.items() if name.endswith(("/head/mean", "/head/scale"))}
+        if not pool.holds_features:
+            known |= start.frozen_values(run, 0, afresh)
+    elif run.network.pretrained:
+        known = start.frozen_values(run, 0, afresh)
     with fitter(
         run, data, pool, lambda fresh: start.starting_values(run, data, afresh, fresh, known, SILENT), watcher
     ) as one:

@@ -7,7 +7,7 @@ import numpy as np
 
 from slimheads.core.task import SPLITS
 from slimheads.core.watcher import Watcher
-from slimheads.data.options import SplitOptions
+from slimheads.data.options import PackOptions, SplitOptions
 from slimheads.data.packing.splits import NEW, TRAIN, digest
 from slimheads.data.records import DataSet
 from slimheads.data.sources.examples import Example
@@ -15,16 +15,22 @@ from slimheads.support.errors import UserError
 
 
 def earlier_splits(
-    earlier: DataSet | None, examples: Sequence[Example], digests: np.ndarray, options: SplitOptions, watcher: Watcher
+    earlier: DataSet | None, examples: Sequence[Example], digests: np.ndarray, options: PackOptions, watcher: Watcher
 ) -> np.ndarray:
-    """Each example's split in `earlier`, or NEW. Another seed or other fractions ask for a fresh split."""
+    """Each example's split in `earlier`, or NEW. Unless it was named, another seed or other fractions start afresh."""
     result = np.full(len(examples), NEW)
-    if earlier is None or earlier.split_settings not in (None, asdict(options)):
+    if earlier is None:
         return result
+    is_alike = earlier.split_settings == asdict(options.split)
+    if not is_alike and earlier.split_settings and not options.keep_split_of:
+        return result
+    if not is_alike and options.split != SplitOptions():
+        watcher.note(
+            f"What was in training in {earlier.path} stays there, so the held-out splits may be smaller than asked."
+        )
     by_name = _has_unstable_digests(earlier)
     ours = _name_digests([example.name for example in examples]) if by_name else digests
-    # Format 1 does not say how it was split, so only its training examples are held to their place.
-    kept = range(len(SPLITS)) if earlier.split_settings else [TRAIN]
+    kept = range(len(SPLITS)) if is_alike else [TRAIN]  # Format 1 does not say how it was split.
     try:
         whole = DataSet.open(earlier.path)
         for split in reversed(kept):
@@ -38,7 +44,7 @@ def earlier_splits(
 def same_examples(earlier: DataSet, later: DataSet) -> bool:
     """Whether `later` holds what `earlier` does, allowing for what a newer format prepares or groups differently."""
     if earlier.format_version == later.format_version:
-        return earlier.fingerprint == later.fingerprint
+        return (earlier.fingerprint, earlier.split_settings) == (later.fingerprint, later.split_settings)
     by_name = _has_unstable_digests(earlier)
 
     def contents(data: DataSet) -> set[tuple[int, ...]]:

@@ -62,7 +62,7 @@ def pack(
         columns = range(len(listing.columns))
         classes = np.stack([groups.numbered(example.labels[place] for example in examples) for place in columns], 1)
         similar = np.arange(len(examples)) if options.nogroup_similar else content.find_similar(classes)
-        before = earlier_splits(earlier, examples, content.digests, options.split, watcher)
+        before = earlier_splits(earlier, examples, content.digests, options, watcher)
         candidates = splits.Candidates(examples, content.digests, classes, similar, before)
         assigned = splits.assign(candidates, options.split, watcher)
         if not (assigned.splits == TRAIN).any():
