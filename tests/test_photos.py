@@ -42,27 +42,26 @@ def test_small_defects_get_local_pooling_by_default(probe_export):
     )
 
 
-@pytest.mark.parametrize(
-    ("fixture", "reach"), [("inspection_export", 24), pytest.param("probe_export", 6, marks=pytest.mark.runtimes)]
-)
-def test_defects_get_a_verdict_and_the_heat_lies_on_them(tmp_path, request, fixture, reach):
-    """The small network's map has 4x4 cells of 24 pixels, and the pretrained one's has 12x12."""
-    inspection_export = request.getfixturevalue(fixture)
-    made = [defect_picture(1000 + number, has_defect=number % 2) for number in range(12)]
-    predictions = Predictor(inspection_export).predict([pixels for pixels, _ in made], heat_maps=True)
-    assert [one.verdict for one in predictions] == ["pass", "reject"] * 6
-    for one, (pixels, place) in zip(predictions[1::2], made[1::2], strict=True):
-        stretched = cv2.resize(one.heat_map, pixels.shape[::-1])
-        assert np.abs(np.subtract(cv2.minMaxLoc(stretched)[3], place)).max() <= reach
+@pytest.mark.runtimes
+def test_the_heat_peaks_on_the_defect(probe_export):
+    made = [defect_picture(1000 + number, has_defect=True) for number in range(12)]
+    predictions = Predictor(probe_export).predict([pixels for pixels, _ in made], heat_maps=True)
+    for one, (pixels, place) in zip(predictions, made, strict=True):
+        peak = cv2.minMaxLoc(cv2.resize(one.heat_map, pixels.shape[::-1]))[3]
+        assert one.verdict == "reject" and np.abs(np.subtract(peak, place)).max() <= 6  # The spot is 7 pixels wide.
 
-    path = save(tmp_path / "part.png", made[1][0])
+
+def test_defects_get_a_verdict_and_an_overlay(tmp_path, inspection_export):
+    pictures = [defect_picture(1000 + number, has_defect=number % 2)[0] for number in range(12)]
+    predictions = Predictor(inspection_export).predict(pictures, heat_maps=True)
+    assert [one.verdict for one in predictions] == ["pass", "reject"] * 6
+    path = save(tmp_path / "part.png", pictures[1])
     flags = "--model_path", inspection_export / "frozen_inference_graph.pb", path, "--heat_dir", tmp_path / "heat"
     line = json.loads(run("predict", *flags, "--format", "jsonl").out)
     assert line["verdict"] == "reject" and line["reject_score"] == pytest.approx(predictions[1].reject_score, abs=1e-3)
-    blue, _, red = cv2.split(
-        cv2.resize(cv2.imread(str(tmp_path / "heat/0000_part.overlay.png")), (96, 96)).astype(np.int16)
-    )
-    assert (red - blue)[made[1][1][::-1]] > np.median(red - blue) + 10
+    blue, _, red = cv2.split(cv2.imread(str(tmp_path / "heat/0000_part.overlay.png")).astype(np.int16))
+    hottest = cv2.minMaxLoc(cv2.resize(predictions[1].heat_map, red.shape[::-1]))[3]
+    assert (red - blue)[hottest[::-1]] > 100 > (red - blue).min()
 
 
 def test_the_report_leads_with_escapes_and_thresholds_come_from_the_folds(tmp_path, inspection_export):

@@ -52,7 +52,7 @@ def model(tmp_path_factory):
         work / "i",
     )
     pack(work / "x.record", "--images_path", work / "i")
-    run("train", "--record_path", work / "x.record", "--logdir", work, "--num_steps", 600, "--evaluate_every", 600)
+    run("train", "--record_path", work / "x.record", "--logdir", work, "--num_steps", 900, "--evaluate_every", 900)
     run("export_inference_graph", "--trained_checkpoint_prefix", work, "--formats", "onnx")
     return work / "inference_graph_pb/model.onnx"
 

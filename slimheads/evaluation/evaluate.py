@@ -104,11 +104,12 @@ def _out_of_fold(predictor: Predictor) -> list[tuple[Metrics, float]]:
 
 
 def _missed_classes(results: Results) -> list[str]:
-    missed = []
+    missed: list[str] = []
     for (head, _), metrics in zip(results.task.questions, results.questions, strict=True):
+        prefix = "" if results.task.exclusive else f"{head.name}: "
         rows = sorted(metrics.by_class().items(), key=lambda pair: -pair[1]["count"])
         missed += [
-            f"{head.classes[number]} ({round(row['recall'] * row['count']):,} of {row['count']:,} found)"
+            f"{prefix}{head.classes[number]} ({round(row['recall'] * row['count']):,} of {row['count']:,} found)"
             for number, row in rows
             if row["count"] >= _FEWEST_TO_JUDGE and row["recall"] < 0.5
         ]
