@@ -73,6 +73,10 @@ def test_two_columns_are_read_in_either_order_with_any_header(tmp_path, header, 
     assert rows(listing) == PAIRS and len(listing.passed_over) == len(header)
 
 
+def test_pairs_with_every_cell_quoted_lose_their_quotes(tmp_path):
+    assert rows(texts(tmp_path, lines((f'"{text}"', f'"{label}"') for text, label in PAIRS))) == PAIRS
+
+
 def test_a_split_column_is_no_head(tmp_path):
     table = "text,label,{}\none,a,train\ntwo,b,Test\nthree,a,dev\nfour,b,{}\n"
     for title, options in (("split", {}), ("usage", {}), ("usage", {"split_column": "USAGE"})):

@@ -113,7 +113,8 @@ def _missed_classes(results: Results) -> list[str]:
             for number, row in rows
             if row["count"] >= _FEWEST_TO_JUDGE and row["recall"] < 0.5
         ]
-    return [f"These classes are mostly missed: {some(missed)}."] if missed else []
+    verdict = " A defect under the wrong name can still be rejected." if results.task.good_class else ""
+    return [f"These classes are mostly missed: {some(missed)}.{verdict}"] if missed else []
 
 
 def _own_records(predictor: Predictor) -> DataSet:

@@ -16,6 +16,7 @@ from slimheads.data.sources.rows import HEADER_SEARCH, key
 from slimheads.support.errors import UserError
 
 _LABEL_TITLES = ("label", "labels", "class", "category", "target", "sentiment", "intent", "topic", "标签", "类别")
+_ALL_QUOTED = re.compile(r'".*"\t".*"')
 _TABLES = (".csv", *tables.WORKBOOKS, *tables.JSON_LINES, *tables.UNREADABLE)
 
 
@@ -51,6 +52,9 @@ def _read_pairs(path: Path, options: SourceOptions) -> Listing:
         lines[number] = line.rstrip() if "\t" in line.rstrip() else line
     if lines and all(line.count("\t") > 1 for line in lines.values()):
         raise UserError(f"{path} has more than two columns. Give it a header row, with 'text' above the texts.")
+
+    if all(_ALL_QUOTED.fullmatch(line) for line in lines.values()):
+        lines = {number: line[1:-1].replace('"\t"', "\t").replace('""', '"') for number, line in lines.items()}
 
     listing = Listing("text")
     label_is_first = _label_is_first(list(lines.values()))
