@@ -1,9 +1,8 @@
-"""Reads the given plates with RapidOCR and Tesseract, and prints JSON. RapidOCR brings another OpenCV package, so
-this runs in an environment of its own."""
+"""Reads the given pictures with RapidOCR, and prints JSON. It brings another OpenCV package, so this runs in an
+environment of its own. The first argument is `lines` for its recogniser alone, or `frames` for its whole pipeline."""
 
 import json
 import os
-import subprocess
 import sys
 import time
 
@@ -14,9 +13,13 @@ from rapidocr import RapidOCR
 ENGINE = RapidOCR(params={"EngineConfig.onnxruntime.intra_op_num_threads": len(os.sched_getaffinity(0))})
 
 
-def rapidocr(path: str) -> str:
-    """The tallest line: every box nearly as tall as the tallest, from the left."""
-    result = ENGINE(path)
+def line(pixels: np.ndarray) -> str:
+    return "".join(ENGINE(pixels, use_det=False, use_cls=False).txts or ())
+
+
+def tallest_line(pixels: np.ndarray) -> str:
+    """Every box nearly as tall as the tallest, from the left."""
+    result = ENGINE(pixels)
     if result.boxes is None:
         return ""
     heights = [np.linalg.norm(box[3] - box[0]) for box in result.boxes]
@@ -26,19 +29,8 @@ def rapidocr(path: str) -> str:
     )
 
 
-def tesseract(path: str) -> str:
-    """The middle band, as one line of capitals and digits."""
-    grey = cv2.imread(path, cv2.IMREAD_GRAYSCALE)
-    band = cv2.imencode(".png", grey[round(0.22 * len(grey)) : round(0.82 * len(grey))])[1].tobytes()
-    words = "tesseract", "-", "-", "--psm", "7", "-c", "tessedit_char_whitelist=0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-    environment = {**os.environ, "OMP_THREAD_LIMIT": "1"}  # Its threads only slow a small picture down.
-    return subprocess.run(words, input=band, capture_output=True, env=environment).stdout.decode()
-
-
 if __name__ == "__main__":
-    results = {}
-    for name, read in (("RapidOCR", rapidocr), ("Tesseract", tesseract)):
-        read(sys.argv[1])  # Loads the models.
-        started = time.perf_counter()
-        results[name] = {"texts": [read(path) for path in sys.argv[1:]], "seconds": time.perf_counter() - started}
-    print(json.dumps(results))
+    read, pictures = {"lines": line, "frames": tallest_line}[sys.argv[1]], [cv2.imread(path) for path in sys.argv[2:]]
+    read(pictures[0])  # Loads the models.
+    started = time.perf_counter()
+    print(json.dumps({"texts": [read(pixels) for pixels in pictures], "seconds": time.perf_counter() - started}))

@@ -88,7 +88,7 @@ def _source_at(path: Path, labels: Any, options: dict[str, Any]) -> dict[str, An
     if path.is_dir():
         has_pictures = bool(idx.image_files(path)) or any(image_names(path))
         return {"images_path" if has_pictures else "text_path": path}
-    if options.get("images_path"):
+    if options.get("images_path") and not options.get("strings_path"):
         return {"labels_path": path}
     if not options.get("text_column") and names_pictures(path, options.get("encoding", "utf-8")):
         return {"images_path": path.parent, "labels_path": path}

@@ -1,41 +1,29 @@
-"""Cutting training characters out of frames whose text is known, so that nobody has to draw boxes.
+"""Cutting lines out of frames whose text is known, so that nobody has to draw boxes."""
 
-Geometry aligns the easy frames. A first model, trained on those and on drawn print, then aligns them all.
-"""
-
-import math
-import re
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
 
 from slimheads.core.inputs import BadInput
-from slimheads.core.options import BitDepth, Encoding, Options, Switch, Whole
+from slimheads.core.inputs.image_files import encode_png
+from slimheads.core.options import BitDepth, Encoding, Options, Switch
 from slimheads.core.watcher import SILENT, Watcher
 from slimheads.data import generated
-from slimheads.data.options import Fonts, PackOptions, SourceOptions
-from slimheads.data.packing.pack import pack
 from slimheads.data.sources.image_finder import ImageFinder
 from slimheads.data.sources.strings import read_labels
-from slimheads.data.synthesis import printed
-from slimheads.data.synthesis.fonts import font_files
-from slimheads.export.exporter import export
-from slimheads.export.options import ExportOptions
-from slimheads.inference.reading import cuts, harvest
-from slimheads.inference.reading.lines import Line, search
-from slimheads.inference.reading.patterns import Pattern
+from slimheads.inference.reading.candidates import Candidate, Finder
+from slimheads.inference.reading.lines import search
 from slimheads.inference.reading.reader import Reader, load_grey
-from slimheads.inference.reading.strips import HEIGHT, Span, Strip, cut_strip
+from slimheads.inference.reading.strips import cut_strip
 from slimheads.support.errors import UserError, some
-from slimheads.training.options import TrainOptions
-from slimheads.training.train import train_to_the_end
 
-_DRAWN, _FIRST_STEPS = 16_000, 900
-_WANTED_CROPS = 15_000  # Few frames give several varied crops of each character.
+_ALIKE = str.maketrans("OIL", "011")
+_LEAST_LIKENESS = 0.55
+_HEIGHT, _BEYOND = 32, 0.8
 
 
 @dataclass(frozen=True)
@@ -45,21 +33,7 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class AlignedLine:
-    line: Line
-    strip: Strip
-    spans: list[Span]  # Every proposed cut.
-    truths: list[tuple[str, Span]]
-    beliefs: np.ndarray | None = None  # The first model's confidence in each of `spans`.
-
-
-Aligner = Callable[[np.ndarray, list[str]], list[AlignedLine]]  # Empty where it cannot align every line.
-
-
-@dataclass(frozen=True)
 class FrameOptions(Options):
-    fonts: Fonts = ()
-    seed: Whole = 0
     encoding: Encoding = "utf-8"
     bit_depth: BitDepth | None = None
     skip_bad_files: Switch = False
@@ -68,32 +42,25 @@ class FrameOptions(Options):
 def cut_frames(
     frames_path: Path, labels_path: Path, folder: Path, options: FrameOptions, watcher: Watcher = SILENT
 ) -> tuple[list[Frame], list[Frame]]:
-    """Fills `folder` with class folders. Returns the frames that were aligned, and those that were not."""
-    frames = _labelled_frames(frames_path, labels_path, options, watcher)
-    alphabet = "".join(sorted({character for frame in frames for character in frame.text} - {"\n"}))
-    origin = {"style": "frames", "alphabet": alphabet}
+    """Fills `folder` with crops of lines. Returns the frames whose lines were all found, and the others."""
+    frames, finder = _labelled_frames(frames_path, labels_path, options, watcher), Reader().finder
+    placed: list[Frame] = []
+    failed: list[Frame] = []
     with (
-        generated.replacing(folder, origin) as (stage, ledger),
-        tempfile.TemporaryDirectory(prefix="slimheads") as scratch,
+        generated.replacing(folder, {"style": "frames", "lines": True}) as (stage, ledger),
+        watcher.progress("Finding the lines", len(frames)) as advance,
     ):
-        work = Path(scratch)
-        printed.generate(work / "drawn", _DRAWN, options.seed, alphabet, font_files(options.fonts), watcher)
-        with generated.replacing(work / "cut", origin) as first:
-            easy = _save_crops(frames, _by_geometry, *first, options, watcher)
-        watcher.note(f"Geometry aligned {len(easy):,} of {len(frames):,} frames. Training a first model to do better.")
-        source = SourceOptions(work / "cut", synthetic_path=work / "drawn") if easy else SourceOptions(work / "drawn")
-        pack(
-            source,
-            work / "train.record",
-            PackOptions(seed=options.seed, validation_fraction=0, test_fraction=0, nogroup_similar=True),
-        )
-        recipe = TrainOptions(num_steps=_FIRST_STEPS, seed=options.seed)
-        train_to_the_end(work / "train.record", work / "run", recipe, watcher.progress_only())
-        export(work / "run", work / "export", ExportOptions(formats=("onnx",)))
-        aligned = _save_crops(frames, _by_model(Reader(work / "export")), stage, ledger, options, watcher)
-        if not aligned:
-            raise UserError(f"No frame in {frames_path} could be aligned with its text. Check {labels_path}.")
-    return aligned, sorted(set(frames) - set(aligned), key=frames.index)
+        for number, frame in enumerate(frames):
+            grey, texts = load_grey(frame.path, options.bit_depth), frame.text.split("\n")
+            lines = _lines_that_read_as(texts, grey, finder)
+            for place, line in enumerate(lines):
+                name = generated.line_name(f"{Path(frame.path).stem[:60]}@{number}-{place}", texts[place])
+                ledger += generated.save(stage, [(name, encode_png(_crop(grey, line, len(texts[place]))))])
+            (placed if lines else failed).append(frame)
+            advance(number + 1)
+        if not placed:
+            raise UserError(f"No frame in {frames_path} has print that reads like its text. Check {labels_path}.")
+    return placed, failed
 
 
 def _labelled_frames(folder: Path, labels_path: Path, options: FrameOptions, watcher: Watcher) -> list[Frame]:
@@ -119,72 +86,36 @@ def _labelled_frames(folder: Path, labels_path: Path, options: FrameOptions, wat
     return frames
 
 
-def _save_crops(
-    frames: Sequence[Frame], align: Aligner, stage: Path, ledger: list[str], options: FrameOptions, watcher: Watcher
-) -> list[Frame]:
-    copies = int(np.clip(_WANTED_CROPS / sum(len(frame.text) for frame in frames), 1, 8))
-    aligned = []
-    with watcher.progress("Aligning frames", len(frames)) as advance:
-        for number, frame in enumerate(frames):
-            grey, rng = load_grey(frame.path, options.bit_depth), np.random.default_rng([options.seed, number])
-            lines = align(grey, frame.text.split("\n"))
-            # The packer keeps files with the same name before the @ in one split. The number keeps like names apart.
-            names = (
-                (f"{generated.folder_name(label)}/{Path(frame.path).stem}@{number}-{place}.png", harvest.encode(crop))
-                for place, (label, crop) in enumerate(
-                    crop for line in lines for crop in _crops(grey, line, copies, rng)
-                )
-            )
-            ledger += generated.save(stage, names)
-            aligned += [frame] if lines else []
-            advance(number + 1)
-    return aligned
+def _lines_that_read_as(texts: list[str], grey: np.ndarray, finder: Finder) -> list[Candidate]:
+    """One for each text, or none at all. The base reader need only come near."""
+    best: dict[int, tuple[float, Candidate]] = {}
+    for candidates in _ever_finer(grey, finder, len(texts)):
+        for one in candidates:
+            likenesses = [_likeness(one.decoded.text, text) for text in texts]
+            for place in np.flatnonzero(np.array(likenesses) == max(likenesses)).tolist():
+                if likenesses[place] > best.get(place, (_LEAST_LIKENESS,))[0]:
+                    best[place] = likenesses[place], one
+        if len(best) == len(texts) and min(likeness for likeness, _ in best.values()) > 0.8:
+            break
+    return [best[place][1] for place in range(len(texts))] if len(best) == len(texts) else []
 
 
-def _crops(grey: np.ndarray, one: AlignedLine, copies: int, rng: np.random.Generator) -> Iterator[harvest.Crop]:
-    yield from harvest.harvest(one.strip, one.spans, one.truths, copies, rng, one.beliefs)
-    astray = replace(one.line, y=one.line.y + one.line.height * rng.choice([-0.5, 0.5]))
-    too_tall = replace(astray, y=(astray.y + one.line.y) / 2, height=1.55 * one.line.height)
-    for line in (replace(one.line, is_dark=not one.line.is_dark), astray, too_tall):
-        strip = cut_strip(grey, line)
-        yield from harvest.none_crops(strip, cuts.propose(strip), math.ceil(copies / 2), rng)
+def _ever_finer(grey: np.ndarray, finder: Finder, count: int) -> Iterator[list[Candidate]]:
+    for lines, _ in search(grey):
+        yield [finder.along(grey, line) for line in islice(lines, 1 + 3 * count)]
+    yield [finder.whole(grey)]
 
 
-def _by_geometry(grey: np.ndarray, texts: list[str]) -> list[AlignedLine]:
-    """Trusts only a one-line text whose most prominent line has as many shapes under most thresholds."""
-    if len(texts) > 1 or (line := next(next(search(grey))[0], None)) is None:
-        return []
-    strip = cut_strip(grey, line)
-    reach = line.length / line.height * HEIGHT / 2 + 4
-    middle = strip.pixels.shape[1] / 2
-    rows = [
-        [span for span in cuts.blobs(mask, 0.8) if middle - reach <= span[0] and span[1] <= middle + reach]
-        for mask in cuts.masks(strip)
-    ]
-    fitting = [row for row in rows if len(row) == len(texts[0]) and all(right - left < HEIGHT for left, right in row)]
-    if len(fitting) < 3:
-        return []
-    return [AlignedLine(line, strip, cuts.propose(strip), list(zip(texts[0], fitting[0], strict=True)))]
+def _likeness(read: str, text: str) -> float:
+    """Characters that the base reader lacks match anything, so a line in another script goes by its length."""
+    read, text = (one.upper().translate(_ALIKE) for one in (read, text))
+    unknown = sum(not character.isascii() for character in text)
+    return 1 - max(Levenshtein.distance(read, text) - unknown, 0) / max(len(text) - unknown / 2, 1)
 
 
-def _by_model(reader: Reader) -> Aligner:
-    def align(grey: np.ndarray, texts: list[str]) -> list[AlignedLine]:
-        best: dict[int, tuple[float, AlignedLine]] = {}
-        patterns = [Pattern.parse(re.escape(text), reader.classes) for text in texts]
-        for lines, _ in search(grey):
-            for candidate in (reader.candidate(grey, line) for line in islice(lines, 1 + 3 * len(texts))):
-                for place, text in enumerate(texts):
-                    chain = reader.fit(candidate, patterns[place], hopeless=0.002)
-                    belief = float(np.mean([link.confidence for link in chain])) if chain else 0
-                    if belief > best.get(place, (0.55,))[0]:
-                        truths = [(character, link.span) for character, link in zip(text, chain, strict=True)]
-                        beliefs = candidate.probabilities.max(axis=1)
-                        best[place] = (
-                            belief,
-                            AlignedLine(candidate.line, candidate.strip, candidate.spans, truths, beliefs),
-                        )
-            if len(best) == len(texts):
-                return [line for _, line in best.values()]
-        return []
-
-    return align
+def _crop(grey: np.ndarray, one: Candidate, length: int) -> np.ndarray:
+    if one.strip.band is None:
+        return one.strip.pixels
+    unread = max(length - len(one.decoded.text), 0)  # They may lie at either end.
+    strip = cut_strip(grey, one.line, _HEIGHT, _BEYOND + unread)
+    return (strip.turned() if one.is_turned else strip).pixels

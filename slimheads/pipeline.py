@@ -89,7 +89,7 @@ def run_pipeline(
 
 def _make_records(work_dir: Path, options: PipelineOptions, listing: Listing | None, watcher: Watcher) -> DataSet:
     source, records = options.source, work_dir / _RECORDS
-    if not (listing or source.images_path or source.text_path or source.labels_path):
+    if not (listing or source.images_path or source.text_path or source.labels_path or source.strings_path):
         _begin(watcher, "generate_train_data", options.draw, output_dir=work_dir / _IMAGES)
         draw(work_dir / _IMAGES, options.draw, watcher)
         source = replace(source, images_path=work_dir / _IMAGES)
@@ -116,12 +116,13 @@ def _packing_for_the_network(options: PipelineOptions) -> PackOptions:
     packing = options.pack
     if not options.train.init_from:
         named = options.train.given_for(Architecture).get("network")
-        if named and not (packing.image_size or packing.max_side) and network_named(named).max_side < 256:
+        is_small = named and network_named(named).input_kind != "line" and network_named(named).max_side < 256
+        if named and is_small and not (packing.image_size or packing.max_side):
             return replace(packing, max_side=network_named(named).max_side)
         return packing
     parent: Run = find_checkpoint(options.train.init_from)[0]
     spec = parent.task.input
-    if isinstance(spec, ImageSpec):
+    if isinstance(spec, ImageSpec) and not parent.task.reads_lines:
         if packing.image_size not in (None, (spec.height, spec.width)):
             raise UserError(f"{parent.folder} takes {spec.height}x{spec.width} pictures. Leave out `image_size`.")
         packing = replace(packing, image_size=(spec.height, spec.width))

@@ -7,7 +7,7 @@ process.prepare()  # Before TensorFlow is imported, as in a command.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
-from helpers import colour_folders, defect_picture, pack, run, save, text_table, weight_flags  # noqa: E402
+from helpers import colour_folders, defect_picture, line_table, made_up_texts, pack, run, save, text_table, weight_flags  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -43,7 +43,15 @@ def texts(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def exported(tmp_path_factory, colours, texts):
+def lines(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lines")
+    table = line_table(folder, made_up_texts(60, "0123456789AK-"))
+    pack(folder / "train.record", "--images_path", folder / "crops", "--strings_path", table)
+    return folder / "train.record"
+
+
+@pytest.fixture(scope="session")
+def exported(tmp_path_factory, colours, texts, lines):
     """Takes a network's name, and gives the folder of its export in every format."""
     folders = {}
 
@@ -58,7 +66,7 @@ def exported(tmp_path_factory, colours, texts):
                 "--pooling",
                 "grid" if network == "compact" else "global",
             ]
-            records = texts if network == "textcnn" else colours
+            records = {"textcnn": texts, "reader": lines}.get(network, colours)
             run("train", "--record_path", records, "--logdir", logdir, "--network", network, *flags)
             run("export_inference_graph", "--trained_checkpoint_prefix", logdir)
             folders[network] = logdir / "inference_graph_pb"

@@ -10,8 +10,9 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import cv2
+import captcha.image
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 from slimheads.commands import execute
 from slimheads.data.records import DataSet
@@ -210,3 +211,35 @@ def defect_picture(seed, has_defect):
     rng = np.random.default_rng(seed)
     pixels, place = (150 + rng.normal(0, 4, (96, 96))).astype(np.uint8), tuple(rng.integers(12, 84, 2).tolist())
     return cv2.circle(pixels, place, 3, 20, cv2.FILLED) if has_defect else pixels, place
+
+
+def line_picture(text, size=37):
+    """A tight crop, drawn without the generator's pens. A triangle and a square stand in for another script."""
+    font = ImageFont.truetype(captcha.image.DEFAULT_FONTS[0], size)
+    pitch = font.getlength("0")
+    picture = Image.new("L", (round(pitch * len(text)) + 11, size + 4), 225)
+    pen = ImageDraw.Draw(picture)
+    for place, character in enumerate(text):
+        left = 5 + place * pitch
+        if character == "山":
+            pen.polygon([(left + 2, size - 3), (left + pitch - 2, size - 3), (left + pitch / 2, 8)], 40)
+        elif character == "田":
+            pen.rectangle((left + 2, 12, left + pitch - 3, size - 3), None, 40, 3)
+        else:
+            pen.text((left, size - 3), character, 40, font, anchor="ls")
+    return np.asarray(picture)
+
+
+def made_up_texts(count, alphabet):
+    rng = np.random.default_rng(0)
+    return ["".join(rng.choice(list(alphabet), rng.integers(3, 8))) for _ in range(count)]
+
+
+def line_table(folder, texts, turned=()):
+    """Writes `crops/` and the table, whose path it returns."""
+    for number, text in enumerate(texts):
+        pixels = line_picture(text, 30 + number % 11)
+        save(folder / f"crops/{number}.png", pixels[::-1, ::-1] if number in turned else pixels)
+    rows = "".join(f"{number}.png,{text}\n" for number, text in enumerate(texts))
+    (folder / "texts.csv").write_text(f"file,text\n{rows}", "utf-8")
+    return folder / "texts.csv"

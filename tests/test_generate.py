@@ -5,6 +5,7 @@ from helpers import everything, noise, pack, refused, run, save
 from PIL import Image
 
 from slimheads.core.task import DEFAULT_ALPHABET
+from slimheads.data.options import DrawOptions
 from slimheads.data.synthesis import captchas
 
 
@@ -14,8 +15,8 @@ def files_in(folder):
 
 def test_a_seed_gives_the_same_files_on_any_number_of_cores(tmp_path):
     for workers in (1, 3):
-        captchas.generate(tmp_path / str(workers), 1300, 7, DEFAULT_ALPHABET, workers=workers)
-    captchas.generate(tmp_path / "other", 20, 8, DEFAULT_ALPHABET)
+        captchas.generate(tmp_path / str(workers), DrawOptions(num_images=1300, seed=7), workers=workers)
+    captchas.generate(tmp_path / "other", DrawOptions(num_images=20, seed=8))
     assert len(files_in(tmp_path / "1")) == 1300
     assert files_in(tmp_path / "1") == files_in(tmp_path / "3")
     assert not set(files_in(tmp_path / "other").values()) & set(files_in(tmp_path / "1").values())
@@ -24,11 +25,12 @@ def test_a_seed_gives_the_same_files_on_any_number_of_cores(tmp_path):
 def test_the_files_are_what_the_library_draws_in_its_own_colours(tmp_path, monkeypatch):
     run("generate_train_data", "--output_dir", tmp_path, "--num_images", 60)
     plain = captcha.image.ImageCaptcha(28, 28, font_sizes=(24,))
-    for number, (drawn, label) in enumerate(list(captchas.draw(range(60), 0, DEFAULT_ALPHABET))):
+    for number, (drawn, text) in enumerate([captchas.draw(number, 0, DEFAULT_ALPHABET) for number in range(60)]):
         source = captchas._SeededSecrets(f"0/{number}")
         monkeypatch.setattr(captcha.image, "secrets", source)
         expected = np.asarray(plain.generate_image(DEFAULT_ALPHABET[source.randbelow(34)]), int)
         assert np.array_equal(drawn, expected)
+        label = DEFAULT_ALPHABET.index(text)
         assert np.abs((Image.open(tmp_path / f"image{number}_{label}.jpg") - expected).mean(axis=(0, 1))).max() < 1
 
 
@@ -36,7 +38,7 @@ def test_a_second_run_replaces_the_first_and_spares_other_files(tmp_path):
     run("generate_train_data", "--output_dir", tmp_path, "--num_images", 30, "--style", "print")
     (tmp_path / "notes.txt").write_text("mine")
     run("generate_train_data", "--output_dir", tmp_path, "--num_images", 10, "--seed", 1)
-    assert len(files_in(tmp_path)) == 10 and not any(path.is_dir() for path in tmp_path.iterdir())
+    assert len(files_in(tmp_path)) == 10 and not list(tmp_path.glob("*.png"))
     assert (tmp_path / "notes.txt").read_text() == "mine"
 
 

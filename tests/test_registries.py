@@ -5,9 +5,9 @@ import pytest
 from helpers import colour_folders, pack, run, seeded_resnet, weight_flags
 
 from slimheads import Predictor, Task, Watcher
-from slimheads.core.inputs import INPUT_KINDS, ImageSpec, TextSpec, tokens
+from slimheads.core.inputs import INPUT_KINDS, ImageSpec, LineSpec, TextSpec, tokens
 from slimheads.core.settings import Architecture, Budget, Recipe, TextSettings
-from slimheads.core.task import Head, tensor_names
+from slimheads.core.task import Head
 from slimheads.data.options import SourceOptions
 from slimheads.data.sources.gather import gather
 from slimheads.modeling.networks import NETWORKS
@@ -20,7 +20,11 @@ from slimheads.pipeline import PipelineOptions, run_pipeline
 from slimheads.support.tf import slim, tf
 from slimheads.training.features import FeatureCache
 
-SPECS = {"image": ImageSpec(56, 70, 3), "text": TextSpec(9, tokens.MIXED_PATTERN, (*tokens.RESERVED, "a", "b"))}
+SPECS = {
+    "image": ImageSpec(56, 70, 3),
+    "line": LineSpec(32, 48, 1),
+    "text": TextSpec(9, tokens.MIXED_PATTERN, (*tokens.RESERVED, "a", "b")),
+}
 TEXT = TextSettings(vocabulary_size=4, ngram_buckets=11)
 
 TOY_NETWORK = Network(
@@ -93,25 +97,30 @@ def test_a_trunk_gives_a_feature_map_and_names_its_parameter_groups(name):
         assert not tf.trainable_variables()
         feature_map = trunk.feature_map(frozen)
         assert feature_map.shape[1:].is_fully_defined() and feature_map.shape.rank == 4
-        assert trunk.pool(feature_map).shape.rank == 2
+        assert network.input_kind == "line" or trunk.pool(feature_map).shape.rank == 2
         assert all(variable.name.startswith(f"{name}/") for variable in tf.global_variables())
-        OBJECTIVES["classes"](task, architecture).predict(frozen, is_training=False)
+        OBJECTIVES["sequence" if network.input_kind == "line" else "classes"](task, architecture).predict(
+            frozen, is_training=False
+        )
         names = [variable.name for variable in tf.trainable_variables()]
     assert all(any(one.startswith(scopes) for one in names) for scopes in network.parameter_groups.values())
 
 
 @pytest.mark.parametrize("name", OBJECTIVES)
 def test_an_objective_scores_its_own_measures_and_agrees_with_itself(name):
-    task = Task(SPECS["image"], (Head("a b", ("x", "y")), Head("c", ("z",))), exclusive=True, objective=name)
-    objective, recipe, counts = OBJECTIVES[name](task, Architecture()), NETWORKS["compact"].recipe, [[1, 0], [1]]
+    heads, network, shape, labels, output = {
+        "classes": ((Head("a b", ("x", "y")), Head("c", ("z",))), "compact", [56, 70, 4], [[0, -1], [-1, 0]], "a_b"),
+        "sequence": ((Head("text", ("x", "y")),), "reader", [32, 48, 1], [[0, 1], [-1, -1]], "probabilities"),
+    }[name]
+    task = Task(SPECS[NETWORKS[network].input_kind], heads, exclusive=name == "classes", objective=name)
+    objective, recipe, counts = OBJECTIVES[name](task, Architecture(network)), NETWORKS[network].recipe, [[1, 0], [1]]
     with tf.Graph().as_default(), tf.Session() as session:
-        inputs, labels = tf.zeros([2, 56, 70, 4]), tf.constant([[0, -1], [-1, 0]])
-        prediction = objective.predict(inputs, is_training=True)
+        prediction, labels = objective.predict(tf.zeros([2, *shape]), is_training=True), tf.constant(labels)
         fetches = objective.loss(prediction, labels, recipe, counts), objective.measures(prediction, labels)
         session.run(tf.global_variables_initializer())
         loss, measures, outputs = session.run([*fetches, objective.outputs(prediction)])
-    assert loss > 0 and objective.score([measures], recipe, counts).accuracy == 0.5
-    assert objective.disagreement(outputs, outputs) == 0 and set(tensor_names(task.sizes).values()) <= set(outputs)
+    assert 0 < loss < np.inf and objective.score([measures], recipe, counts).accuracy == 0.5
+    assert objective.disagreement(outputs, outputs) == 0 and output in outputs
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@
 //       -lopencv_core -lopencv_imgproc -lopencv_imgcodecs -lopencv_dnn
 //   ./classify inference_graph_pb picture.png
 
+#include <algorithm>
 #include <fstream>
 #include <iostream>
 #include <nlohmann/json.hpp>
@@ -22,8 +23,15 @@ int main(int argc, char** argv) {
   const auto& input = model["input"];
 
   if (input["channels"] == 1) cv::cvtColor(picture, picture, cv::COLOR_BGR2GRAY);
+  int width = input["width"];
+  const int height = input["height"];
+  if (input["kind"] == "line") {  // A line keeps its proportions.
+    const int step = input["step"];
+    const int own = step * static_cast<int>(1.0 * picture.cols * height / picture.rows / step + 0.5);
+    width = std::clamp<int>(own, input["min_width"], input["max_width"]);
+  }
   // Resize first: blobFromImage would do it with INTER_LINEAR, which is not what training saw.
-  cv::resize(picture, picture, cv::Size(input["width"], input["height"]), 0, 0, cv::INTER_AREA);
+  cv::resize(picture, picture, cv::Size(width, height), 0, 0, cv::INTER_AREA);
 
   cv::dnn::Net net = cv::dnn::readNetFromONNX(folder + "/model.onnx");
   net.setInput(cv::dnn::blobFromImage(picture, 1.0, cv::Size(), cv::Scalar(), /*swapRB=*/true));
@@ -39,6 +47,18 @@ int main(int argc, char** argv) {
   for (size_t head = 0; head < model["heads"].size(); ++head) {
     std::cout << names[head];
     for (size_t i = 0; i < outputs[head].total(); ++i) std::cout << ' ' << outputs[head].ptr<float>()[i];
+    std::cout << '\n';
+  }
+  if (model.contains("alphabet")) {
+    // The likeliest column at each step, without repeats and then without blanks.
+    const size_t columns = model["alphabet"].size() + 1;
+    std::cout << "answer: ";
+    for (size_t at = 0, latest = 0; at < outputs[0].total(); at += columns) {
+      const float* step = outputs[0].ptr<float>() + at;
+      const size_t column = std::max_element(step, step + columns) - step;
+      if (column && column != latest) std::cout << model["alphabet"][column - 1].get<std::string>();
+      latest = column;
+    }
     std::cout << '\n';
   }
   if (model["exclusive"]) {

@@ -43,6 +43,13 @@ static class Inputs
             .Select(at => (byte)resize(at / channels % width, at / channels / width, at % channels))];
     }
 
+    // A line keeps its proportions.
+    public static int LineWidth(Picture picture, JsonNode spec)
+    {
+        var steps = (int)((double)picture.Width * (int)spec["height"] / picture.Height / (int)spec["step"] + 0.5);
+        return Math.Clamp(steps * (int)spec["step"], (int)spec["min_width"], (int)spec["max_width"]);
+    }
+
     public static int[] TokenIds(string text, JsonNode spec)
     {
         var places = spec["vocabulary"].AsArray().Index().ToDictionary(entry => (string)entry.Item, entry => entry.Index);

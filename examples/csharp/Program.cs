@@ -13,12 +13,22 @@ var graph = new FrozenGraph(args[0]);
 var model = JsonNode.Parse(graph.ReadString("model_json"));
 var spec = model["input"];
 
-using var input = (string)spec["kind"] == "image"
-    ? Tensor.Of(Inputs.Resize(FrozenGraph.DecodePicture(args[1]), spec), 1, (int)spec["height"], (int)spec["width"], (int)spec["channels"])
-    : Tensor.Of(Inputs.TokenIds(args[1], spec), 1, (int)spec["length"]);
+var picture = (string)spec["kind"] == "text" ? null : FrozenGraph.DecodePicture(args[1]);
+if ((string)spec["kind"] == "line") spec["width"] = Inputs.LineWidth(picture, spec);
+using var input = picture is null
+    ? Tensor.Of(Inputs.TokenIds(args[1], spec), 1, (int)spec["length"])
+    : Tensor.Of(Inputs.Resize(picture, spec), 1, (int)spec["height"], (int)spec["width"], (int)spec["channels"]);
 
 foreach (var head in model["heads"].AsArray())
     Console.WriteLine($"{head["tensor"]} {string.Join(' ', graph.Run((string)spec["tensor"], input, (string)head["tensor"]))}");
+if (model["alphabet"] is JsonArray alphabet)
+{
+    // The likeliest column at each step, without repeats and then without blanks.
+    var steps = graph.Run((string)spec["tensor"], input, "probabilities").Chunk(alphabet.Count + 1);
+    var path = steps.Select(step => Array.IndexOf(step, step.Max())).ToArray();
+    var kept = path.Where((column, at) => column > 0 && (at == 0 || column != path[at - 1]));
+    Console.WriteLine($"answer: {string.Concat(kept.Select(column => (string)alphabet[column - 1]))}");
+}
 if ((bool)model["exclusive"])
 {
     var probabilities = graph.Run((string)spec["tensor"], input, "probabilities");

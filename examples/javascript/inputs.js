@@ -16,6 +16,12 @@ export function planes({ width, height, data }, spec) {
   return Float32Array.from(result);
 }
 
+// A line keeps its proportions.
+export function lineWidth({ width, height }, spec) {
+  const own = Math.round((width * spec.height) / height / spec.step) * spec.step;
+  return Math.min(Math.max(own, spec.min_width), spec.max_width);
+}
+
 // INTER_AREA when both sides shrink: the mean of the source pixels that a target pixel covers.
 function averaged(pixel, x, y, width, height, spec) {
   const across = width / spec.width, down = height / spec.height;

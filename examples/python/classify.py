@@ -4,6 +4,7 @@ python classify.py frozen_inference_graph.pb picture.png
 python classify.py frozen_inference_graph.pb "a text to classify"
 """
 
+import itertools
 import json
 import os
 import re
@@ -20,8 +21,17 @@ import tensorflow.compat.v1 as tf  # noqa: E402
 def read_picture(path: str, spec: dict) -> np.ndarray:
     order = cv2.COLOR_BGR2RGB if spec["channels"] == 3 else cv2.COLOR_BGR2GRAY
     pixels = cv2.cvtColor(cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR), order)
-    pixels = cv2.resize(pixels, (spec["width"], spec["height"]), interpolation=cv2.INTER_AREA)
-    return pixels.reshape(1, spec["height"], spec["width"], spec["channels"])
+    width = spec["width"]
+    if spec["kind"] == "line":
+        steps = int(pixels.shape[1] * spec["height"] / pixels.shape[0] / spec["step"] + 0.5)
+        width = min(max(steps * spec["step"], spec["min_width"]), spec["max_width"])
+    pixels = cv2.resize(pixels, (width, spec["height"]), interpolation=cv2.INTER_AREA)
+    return pixels.reshape(1, spec["height"], width, spec["channels"])
+
+
+def spell(probabilities: np.ndarray, alphabet: list) -> str:
+    """A line model's likeliest column at each step, without repeats and then without blanks."""
+    return "".join(alphabet[column - 1] for column, _ in itertools.groupby(probabilities.argmax(axis=1)) if column)
 
 
 def token_ids(text: str, spec: dict) -> np.ndarray:
@@ -36,10 +46,12 @@ def main(model_path: str, source: str) -> None:
         tf.import_graph_def(tf.GraphDef.FromString(file.read()), name="")
         model = json.loads(session.run("model_json:0"))
         spec = model["input"]
-        batch = read_picture(source, spec) if spec["kind"] == "image" else token_ids(source, spec)
+        batch = token_ids(source, spec) if spec["kind"] == "text" else read_picture(source, spec)
         feed = {spec["tensor"] + ":0": batch}
         for head in model["heads"]:
-            print(head["tensor"], *session.run(head["tensor"] + ":0", feed)[0])
+            print(head["tensor"], *session.run(head["tensor"] + ":0", feed).ravel())
+        if "alphabet" in model:
+            print("answer:", spell(session.run("probabilities:0", feed)[0], model["alphabet"]))
         if model["exclusive"]:
             probabilities = session.run("probabilities:0", feed)[0]
             print("answer:", model["classes"][probabilities.argmax()], probabilities.max())

@@ -32,17 +32,38 @@ def run(flags: argparse.Namespace) -> None:
 
 
 def show(evaluation: "Evaluation") -> None:
+    from slimheads.evaluation.scorer import Results
+
     metrics, results = evaluation.metrics, evaluation.results
     for warning in metrics["warnings"]:
         WATCHER.note(f"Warning: {warning}")
+    where = "fresh captchas" if metrics["split"] == "fresh" else f"{metrics['split']} examples of {metrics['data']}"
+    groups = f", counting {metrics['groups']:,} groups" if metrics["groups"] < metrics["count"] else ""
+    if isinstance(results, Results):
+        _print_classes(metrics, results, where, groups)
+    else:
+        say(f"Whole strings right on {metrics['count']:,} {where}: {metrics['accuracy']:.2%}")
+        say(f"{_span(metrics['interval'])}{groups}; the character error rate is {metrics['character_error_rate']:.2%}")
+        if metrics["likely_wrong_labels"] and evaluation.report_path and metrics["split"] != "fresh":
+            say("Some labels are likely wrong. The report shows them.")
+    if cut := metrics.get("at_min_confidence"):
+        accepted, error = _percent(cut["accepted_share"]), _percent(cut["error"])
+        say(f"At --min_confidence {cut['threshold']:g}: {accepted} accepted, {error} of them wrong")
+    if none := metrics.get("none"):
+        say(f"Of {none['count']:,} _none examples, which are counted apart, {none['declined']:,} were declined")
+    for name, promise in metrics.get("max_error", {}).get("questions", {}).items():
+        say(promise["summary"] if len(results.questions) == 1 else f"{name}: {promise['summary']}")
+    if evaluation.report_path:
+        say(f"Report: {evaluation.report_path}")
+
+
+def _print_classes(metrics: dict[str, Any], results: "Results", where: str, groups: str) -> None:
     if inspection := metrics.get("inspection"):
         _print_inspection(inspection)
     if metrics["split"] == "fresh":
         _print_examples(results)
-    where = "fresh captchas" if metrics["split"] == "fresh" else f"{metrics['split']} examples of {metrics['data']}"
     mean = "" if results.task.exclusive else ", the mean over heads,"
     say(f"Accuracy{mean} on {metrics['count']:,} {where}: {metrics['accuracy']:.2%}")
-    groups = f", counting {metrics['groups']:,} groups" if metrics["groups"] < metrics["count"] else ""
     say(f"{_span(metrics['interval'])}{groups}; the majority class alone scores {metrics['majority_rate']:.2%}")
     say(f"Balanced accuracy, in which every class counts alike: {metrics['balanced_accuracy']:.2%}")
     if folds := metrics.get("cross_validation"):
@@ -63,15 +84,6 @@ def show(evaluation: "Evaluation") -> None:
         print_table(("head", "examples", "accuracy", title), rows, numbers_from=1)
     if "router_accuracy" in metrics:
         say(f"The router chose the right head for {metrics['router_accuracy']:.2%}")
-    if cut := metrics.get("at_min_confidence"):
-        accepted, error = _percent(cut["accepted_share"]), _percent(cut["error"])
-        say(f"At --min_confidence {cut['threshold']:g}: {accepted} accepted, {error} of them wrong")
-    if none := metrics.get("none"):
-        say(f"Of {none['count']:,} _none examples, which are counted apart, {none['declined']:,} were declined")
-    for name, promise in metrics.get("max_error", {}).get("questions", {}).items():
-        say(promise["summary"] if results.task.exclusive else f"{name}: {promise['summary']}")
-    if evaluation.report_path:
-        say(f"Report: {evaluation.report_path}")
 
 
 def _print_inspection(inspection: dict[str, Any]) -> None:

@@ -27,6 +27,7 @@ def add_source_flags(parser: argparse.ArgumentParser) -> None:
     inputs = parser.add_argument_group("input").add_argument
     source("--images_path", help="a folder of named files, of class folders, or of IDX files")
     source("--labels_path", help="a CSV, TSV or xlsx table that labels the files in --images_path")
+    source("--strings_path", help="such a table with each picture's text (file,text), for a model that reads lines")
     source("--text_path", help="a table, text<TAB>label lines, or a folder with a file a class")
     source("--synthetic_path", help="more images, for the training split only")
     source("--encoding", help="of tables and texts (default: utf-8)")
@@ -55,7 +56,7 @@ def add_source_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> None:
-    if not (flags.images_path or flags.text_path or flags.labels_path):
+    if not (flags.images_path or flags.text_path or flags.labels_path or flags.strings_path):
         flags.images_path = "datasets/images"
     source, options = SourceOptions.pick(vars(flags)), PackOptions.pick(vars(flags))
     from slimheads.data.packing.pack import pack
@@ -79,4 +80,4 @@ def show(data: "DataSet") -> None:
     if any(data.none_count(split) for split in SPLITS):
         rows.append(("", NONE_CLASS, *(f"{data.none_count(split):,}" for split in SPLITS)))
     rows.append(("all", "examples", *(f"{data.count(split):,}" for split in SPLITS)))
-    print_table(("head", "class", *SPLITS), rows, numbers_from=2)
+    print_table(("head", "character" if data.task.reads_lines else "class", *SPLITS), rows, numbers_from=2)

@@ -20,8 +20,11 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> None:
+    from slimheads.core.inputs import LineSpec
     from slimheads.core.settings import TextSettings
+    from slimheads.core.task import DEFAULT_ALPHABET, Head, Task
     from slimheads.modeling.model import Model
+    from slimheads.modeling.objectives.sequence import Sequence
     from slimheads.support.tf import tf
 
     text = TextSettings(vocabulary_size=10_000, ngram_buckets=100_001)
@@ -29,7 +32,12 @@ def run(flags: argparse.Namespace) -> None:
     with tf.Graph().as_default() as graph:
         is_text = model.trunk.network.input_kind == "text"
         shape = [None, 32] if is_text else [None, *flags.image_size, flags.channels]
-        model.predict(model.preprocess(tf.placeholder(tf.int32 if is_text else tf.uint8, shape)))
+        if model.trunk.network.input_kind == "line":
+            spec = LineSpec(max(flags.image_size[0], 32), max(flags.image_size[1], 32), 1)
+            shape, task = [None, *spec.shape], Task(spec, (Head("text", tuple(DEFAULT_ALPHABET)),), False)
+            Sequence(task, model.architecture).predict(model.preprocess(tf.placeholder(tf.uint8, shape)), False)
+        else:
+            model.predict(model.preprocess(tf.placeholder(tf.int32 if is_text else tf.uint8, shape)))
         sizes: dict[str, int] = {}
         for variable in tf.global_variables():
             layer = variable.name.rpartition("/")[0].removesuffix("/batch_norm")

@@ -1,4 +1,4 @@
-"""Classify images or texts with an exported model."""
+"""Classify images or texts, or read crops of lines, with an exported model."""
 
 import argparse
 from collections.abc import Callable, Iterable, Iterator
@@ -114,7 +114,7 @@ def _write_jsonl(task: "Task", predictions: Iterable["Prediction"]) -> None:
 
     for prediction in predictions:
         heads = {name: fields(answer) for name, answer in prediction.answers.items()}
-        body = heads.popitem()[1] if task.exclusive else {"heads": heads}
+        body = heads.popitem()[1] if task.exclusive or task.reads_lines else {"heads": heads}
         if prediction.reject_score is not None:
             body |= {"reject_score": round(prediction.reject_score, 6), "verdict": prediction.verdict}
         print_json_line({"input": prediction.input, **body})
@@ -123,8 +123,8 @@ def _write_jsonl(task: "Task", predictions: Iterable["Prediction"]) -> None:
 def _write_rows(task: "Task", predictions: Iterable["Prediction"], top_k: int, as_csv: bool) -> None:
     titles = ["input"]
     for head, _ in task.questions:
-        prefix = "" if task.exclusive else f"{head.name}."
-        for rank in range(1, min(top_k, len(head.classes)) + 1):
+        prefix = "" if task.exclusive or task.reads_lines else f"{head.name}."
+        for rank in range(1, min(top_k, 1 if task.reads_lines else len(head.classes)) + 1):
             titles += [f"{prefix}{name}{f'_{rank}' if rank > 1 else ''}" for name in ("label", "confidence")]
 
     titles += ["verdict", "reject_score"] if task.good_class else []

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def add_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("inputs", nargs="+", type=Path, metavar="INPUT", help="frames and folders")
-    add("--model_path", type=Path, required=True, help="an exported model of single characters")
+    add("--model_path", type=Path, help="an exported model of lines (default: the one that ships with slimheads)")
     add("--pattern", action="append", help=r"a line's format, such as '[A-Z]\d{2}'; repeat it for each line")
     add("--expect", action="append", help="the text that a line must have; repeat it for each line")
     add("--roi", type=_region, metavar="X,Y,WIDTH,HEIGHT", help="look only here")

@@ -27,8 +27,8 @@ def add_training_flags(parser: argparse.ArgumentParser) -> None:
     recipe, budget = group.add_argument, group.add_mutually_exclusive_group().add_argument
     images = parser.add_argument_group("augmentation", "The largest random change; 0 turns it off.").add_argument
     text = parser.add_argument_group("textcnn").add_argument
-    networks = "auto (default), compact, wide, vgg6, lenet, shallow, efficientnet, dinov2, resnet18, resnet50, textcnn"
-    model("--network", help=networks)
+    networks = "compact, wide, vgg6, lenet, shallow, efficientnet, dinov2, resnet18, resnet50, reader, textcnn"
+    model("--network", help=f"auto (default), {networks}")
     model("--pooling", choices=POOLINGS, help="how locations become one answer (default: from the data)")
     model("--norouter", action="store_true", help="train the masked loss alone, and export raw logits")
     model("--init_from", help="start from this run folder or checkpoint; classes may differ")

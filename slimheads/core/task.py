@@ -16,6 +16,8 @@ from slimheads.core.inputs import INPUT_KINDS, InputKind
 DEFAULT_ALPHABET = "0123456789ABCDEFGHJKLMNPQRSTUVWXYZ"
 NONE_CLASS = "_none"
 MISSING = -1
+MOST_CHARACTERS = 40  # In a line.
+UNREADABLE = "\ufffd"  # Stands for a smeared character in the text of a drawn line.
 SPLITS = ("train", "validation", "test")
 
 
@@ -43,7 +45,16 @@ class Task:
     @property
     def label_width(self) -> int:
         """The length of an example's row of labels."""
-        return len(self.heads)
+        return MOST_CHARACTERS if self.reads_lines else len(self.heads)
+
+    @property
+    def reads_lines(self) -> bool:
+        """If so, the one head's classes are the alphabet, and labels are a line's characters, padded with MISSING."""
+        return self.objective == "sequence"
+
+    def spelled(self, labels: Iterable[int]) -> str:
+        """A line's row of labels as text."""
+        return "".join(self.classes[label] for label in labels if label != MISSING)
 
     @cached_property
     def classes(self) -> tuple[str, ...]:

@@ -3,15 +3,19 @@
 import json
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote, unquote
 
 from slimheads.core.inputs.folders import image_names
+from slimheads.core.watcher import Watcher
 from slimheads.support import files
 from slimheads.support.errors import UserError, some
+from slimheads.support.parallel import chunked, map_on_cores
 from slimheads.support.signals import uninterrupted
 from slimheads.support.stored import StoredFormat
 
@@ -20,13 +24,18 @@ _LEDGER = ".generated"
 _FORMAT = StoredFormat("slimheads images", 1)
 
 
-def folder_name(label: str) -> str:
-    """A class folder's name that every file system keeps apart from the others: `/` -> `U+002F`."""
-    return label if len(label) > 1 or re.fullmatch("[0-9A-Z]", label) else f"U+{ord(label):04X}"
+def line_name(stem: str, text: str) -> str:
+    """`image7_03%2F2028.png`: a line's file carries its text, in characters that every file system takes."""
+    return f"{stem}_{''.join(quote(one, safe='') if one.isascii() else one for one in text).replace('_', '%5F')}.png"
+
+
+def text_of(name: str) -> str:
+    """The inverse of `line_name`."""
+    return unquote(Path(name).stem.rpartition("_")[2])
 
 
 def character_of(folder: str) -> str:
-    """The inverse of `folder_name`."""
+    """A class folder may spell a character that file systems cannot: `U+002F` -> `/`."""
     return chr(int(folder[2:], 16)) if re.fullmatch(r"U\+[0-9A-F]{4,5}", folder) else folder
 
 
@@ -51,6 +60,25 @@ def save(folder: Path, names_and_bytes: Iterable[tuple[str, bytes]]) -> list[str
             file.write(content)
         lines.append(_ledger_line(name, content))
     return lines
+
+
+def fill(
+    folder: Path,
+    origin: dict[str, Any],
+    count: int,
+    make: Callable[[int], tuple[str, bytes]],
+    watcher: Watcher,
+    workers: int | None = None,
+) -> None:
+    """Replaces an earlier run's images with `count` new ones. `make` takes a number, and gives a name and a file."""
+    with replacing(folder, origin) as (stage, ledger), watcher.progress("Drawing", count) as advance:
+        for lines in map_on_cores(partial(_make_and_save, stage, make), chunked(range(count), 250), workers):
+            ledger += lines
+            advance(len(ledger))
+
+
+def _make_and_save(stage: Path, make: Callable[[int], tuple[str, bytes]], numbers: list[int]) -> list[str]:
+    return save(stage, map(make, numbers))
 
 
 @contextmanager

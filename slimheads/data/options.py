@@ -1,10 +1,11 @@
 """The options of drawing and packing. docs/images.md and docs/texts.md describe each."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 from slimheads.core import options as rules
 from slimheads.core.options import BitDepth, Count, Encoding, FilePath, ImageSize, Options, Pattern, Switch, Text, Whole
+from slimheads.core.task import MOST_CHARACTERS
 
 Fraction = Annotated[float, rules.number(float, 0, 0.45, "a share from 0 to 0.45")]
 Fonts = Annotated[tuple[FilePath, ...], rules.repeated(rules.PATH, "font files or folders")]
@@ -17,13 +18,32 @@ def _alphabet(text: str) -> str:
     return alphabet
 
 
+def _length(value: Any) -> tuple[int, int]:
+    ends = value if isinstance(value, tuple | list) else str(value).split("-")
+    fewest, most = map(int, [*ends, *ends] if len(ends) == 1 else ends)
+    if not 1 <= fewest <= most <= MOST_CHARACTERS:
+        raise ValueError
+    return fewest, most
+
+
+_LENGTH = rules.Rule(
+    f"a number of characters such as 4 or 4-6, at most {MOST_CHARACTERS}", _length, lambda ends: ["{}-{}".format(*ends)]
+)
+
+
 @dataclass(frozen=True)
 class DrawOptions(Options):
     style: Annotated[str, rules.one_of("captcha", "print")] = "captcha"
-    num_images: Count = 100_000
+    length: Annotated[tuple[int, int], _LENGTH] | None = None
+    num_images: Count | None = None
     alphabet: Annotated[str, rules.Rule("two or more different characters", _alphabet)] | None = None
     fonts: Fonts = ()
     seed: Whole = 0
+
+    @property
+    def count(self) -> int:
+        """Training draws more print as it goes, and a string of captchas holds several characters."""
+        return self.num_images or (5000 if self.style == "print" else 40_000 if self.length else 100_000)
 
 
 @dataclass(frozen=True)
@@ -32,6 +52,7 @@ class SourceOptions(Options):
 
     images_path: FilePath | None = None
     labels_path: FilePath | None = None
+    strings_path: FilePath | None = None
     text_path: FilePath | None = None
     validation_path: FilePath | None = None
     test_path: FilePath | None = None

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from slimheads.core.inputs.line_kind import STEP
 from slimheads.data.records import DataSet, example_bytes
 from slimheads.modeling.runs import Samples
 
@@ -17,7 +18,8 @@ Validation = tuple[np.ndarray, np.ndarray, np.ndarray]  # Inputs, labels and gro
 
 def validation_batches(data: DataSet, most: int = _MOST_VALIDATION) -> Iterator[Validation]:
     """Those with a near-copy in training are left out, since they would make the model too sure."""
-    left = min(most, _MOST_LOGITS // len(data.task.classes))
+    steps = data.task.input.shape[1] // STEP if data.task.reads_lines else 1
+    left = min(most, max(_MOST_LOGITS // len(data.task.classes) // steps, 100))
     for batch in data.batches("validation", 64):
         rows = np.flatnonzero([not twin for twin in batch.near_copy_of])[:left]
         yield batch.inputs[rows], batch.labels[rows], batch.groups[rows]

@@ -4,14 +4,16 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from slimheads.core.statistics import effective_count, examples_needed
-from slimheads.core.task import MISSING
+from slimheads.core.task import MISSING, SPLITS
 from slimheads.core.watcher import SILENT, Watcher
 from slimheads.data.records import DataSet
 from slimheads.evaluation import examples as sources
+from slimheads.evaluation.line_scorer import LineResults, read_batches, score_lines
 from slimheads.evaluation.metrics import Metrics
 from slimheads.evaluation.options import EvaluateOptions
 from slimheads.evaluation.report_folder import report_folder
@@ -22,12 +24,13 @@ from slimheads.support.errors import UserError, some
 from slimheads.support.stored import npz_values
 
 _FEWEST_TO_JUDGE = 3
+_MOST_BATCHES_TO_CHECK = 20
 
 
 @dataclass(frozen=True)
 class Evaluation:
     metrics: dict[str, Any]  # What `metrics.json` holds.
-    results: Results
+    results: Results | LineResults
     report_path: Path | None
 
 
@@ -36,6 +39,7 @@ def evaluate(model: Path, options: EvaluateOptions, watcher: Watcher = SILENT) -
     predictor = Predictor(model)
     cross_validation = predictor.description.cross_validation
     validation: Callable[[], sources.Examples]
+    data = None
     if not (options.record_path or options.split) and sources.is_captcha_model(predictor.task):
         draw = partial(sources.fresh_captchas, predictor.task, _fonts(predictor), options.num_images)
         examples, validation, warnings = draw(options.seed), partial(draw, options.seed + 1), []
@@ -49,9 +53,11 @@ def evaluate(model: Path, options: EvaluateOptions, watcher: Watcher = SILENT) -
 
     with ExitStack() as stack:
         report = stack.enter_context(report_folder(options.report_dir)) if options.report_dir else None
-        results = score(predictor, examples, report.table if report else None, watcher)
-        if results.trained_on:
-            share = results.trained_on / results.comparable
+        results = _scorer(predictor)(predictor, examples, report.table if report else None, watcher)
+        if isinstance(results, LineResults) and data and report:
+            _look_for_wrong_labels(predictor, data, examples.split, results)
+        if results.overlap.trained_on:
+            share = results.overlap.trained_on / results.overlap.comparable
             warnings.append(f"The model was trained on about {share:.0%} of these examples, so this score is too high.")
         metrics = {
             "model": str(model),
@@ -64,17 +70,27 @@ def evaluate(model: Path, options: EvaluateOptions, watcher: Watcher = SILENT) -
         }
         if cross_validation:
             metrics["cross_validation"] = cross_validation
-        if inspection := predictor.description.inspection:
-            metrics["inspection"] = results.inspected.to_json(inspection.threshold)
-        warnings += _missed_classes(results)
+        if isinstance(results, Results):
+            if inspection := predictor.description.inspection:
+                metrics["inspection"] = results.inspected.to_json(inspection.threshold)
+            warnings += _missed_classes(results)
+            if report:
+                results.add_heat_maps(predictor)
         if options.max_error:
             held_out = _out_of_fold(predictor) if cross_validation else _scored(predictor, validation(), watcher)
             metrics["max_error"] = _promise(options.max_error, held_out, results)
-        report_path = None
-        if report:
-            results.add_heat_maps(predictor)
-            report_path = report.publish(metrics, results)
-    return Evaluation(metrics, results, report_path)
+        return Evaluation(metrics, results, report.publish(metrics, results) if report else None)
+
+
+def _scorer(predictor: Predictor) -> Callable[..., Results | LineResults]:
+    return score_lines if predictor.task.reads_lines else score
+
+
+def _look_for_wrong_labels(predictor: Predictor, data: DataSet, scored: str, results: LineResults) -> None:
+    """In the other splits too. Training varies a line so much that it seldom learns a wrong label by heart."""
+    for split in (split for split in SPLITS if split != scored and data.task.origin.get("style") in (None, "frames")):
+        for _, reads in read_batches(predictor, data.task, islice(data.batches(split), _MOST_BATCHES_TO_CHECK), split):
+            results.add_suspects(reads)
 
 
 def _folder_of(predictor: Predictor) -> Path:
@@ -84,7 +100,7 @@ def _folder_of(predictor: Predictor) -> Path:
 
 def _scored(predictor: Predictor, examples: sources.Examples, watcher: Watcher) -> list[tuple[Metrics, float]]:
     """For each question, its metrics and how many independent examples they are worth."""
-    results = score(predictor, examples, None, watcher)
+    results = _scorer(predictor)(predictor, examples, None, watcher)
     return [(metrics, results.evidence(place)) for place, metrics in enumerate(results.questions)]
 
 
@@ -148,7 +164,7 @@ def _differences(predictor: Predictor, data: DataSet, examples: sources.Examples
     return warnings
 
 
-def _promise(max_error: float, held_out: list[tuple[Metrics, float]], results: Results) -> dict[str, Any]:
+def _promise(max_error: float, held_out: list[tuple[Metrics, float]], results: Results | LineResults) -> dict[str, Any]:
     """For each question, a threshold chosen on `held_out` and what it gives on `results`."""
     questions: dict[str, Any] = {}
     for place, (head, _) in enumerate(results.task.questions):

@@ -17,7 +17,10 @@ from slimheads.support.parallel import chunked, map_on_cores
 
 @dataclass(frozen=True)
 class Examples:
-    """`task` is the model's, with classes that only the examples have added at the end of their heads."""
+    """`task` is the model's, with classes that only the examples have added at the end of their heads.
+
+    For lines, which are compared as texts, it is the examples' own.
+    """
 
     task: Task
     source: str
@@ -29,11 +32,19 @@ class Examples:
     shown_groups: tuple[int, ...] = ()
 
 
-def from_records(model: Task, data: DataSet, split: str) -> Examples:
+def _check_records(model: Task, data: DataSet, split: str) -> None:
     if not data.labelled_count(split):
         other = "validation" if split == "test" else "test"
         advice = f"Try `split` {other}." if data.count(other) else "Pack more examples."
         raise UserError(f"The {split} split of {data.path} is empty. {advice}")
+    if model.input.kind != data.task.input.kind:
+        raise _another_task(data, f"{data.task.input.kind}s, and the model takes {model.input.kind}s")
+
+
+def from_records(model: Task, data: DataSet, split: str) -> Examples:
+    _check_records(model, data, split)
+    if model.reads_lines:
+        return Examples(data.task, str(data.path), split, data.count(split), data.batches(split))
     places = _matching_heads(model, data)
     heads, lookups = [], []
     for head, place in zip(model.heads, places, strict=True):
@@ -75,13 +86,15 @@ def fresh_captchas(model: Task, fonts: tuple[str, ...], count: int, seed: int) -
 
 
 def _draw(task: Task, fonts: tuple[str, ...], seed: int, numbers: list[int]) -> Batch:
-    alphabet = task.origin["alphabet"]
-    drawn = list(captchas.draw(numbers, f"fresh {seed}", alphabet, fonts))  # No seed of a training set reads so.
+    alphabet, length = task.origin["alphabet"], task.origin.get("length")
+    drawn = [captchas.draw(number, f"fresh {seed}", alphabet, fonts, length) for number in numbers]  # No training seed.
     inputs = np.stack([task.input.prepare(np.asarray(image)) for image, _ in drawn])
-    characters = [alphabet[label] for _, label in drawn]
-    labels = [
-        [head.classes.index(one) if one in head.classes else MISSING for head in task.heads] for one in characters
-    ]
+    if task.reads_lines:
+        labels = [[*map(task.classes.index, text), *[MISSING] * (task.label_width - len(text))] for _, text in drawn]
+    else:
+        labels = [
+            [head.classes.index(one) if one in head.classes else MISSING for head in task.heads] for _, one in drawn
+        ]
     names = [f"captcha {number}" for number in numbers]
     return Batch(
         inputs,
@@ -93,17 +106,18 @@ def _draw(task: Task, fonts: tuple[str, ...], seed: int, numbers: list[int]) -> 
     )
 
 
+def _another_task(data: DataSet, difference: str) -> UserError:
+    return UserError(f"{data.path} holds another task: {difference}. Give records packed like the model's.")
+
+
 def _matching_heads(model: Task, data: DataSet) -> list[int]:
     """For each of the model's heads, its place in the records."""
 
-    def refuse(difference: str) -> UserError:
-        return UserError(f"{data.path} holds another task: {difference}. Give records packed like the model's.")
+    refuse = partial(_another_task, data)
 
     def heads_of(task: Task) -> str:
         return f"{'exclusive' if task.exclusive else 'independent'} heads {some(list(task.sizes), 10)}"
 
-    if model.input.kind != data.task.input.kind:
-        raise refuse(f"{data.task.input.kind}s, and the model takes {model.input.kind}s")
     theirs = [key(head.name) for head in data.task.heads]
     if len(theirs) == len(model.heads) == 1:
         places = [0]  # A single head is named after whatever column or source it came from.

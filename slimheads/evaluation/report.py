@@ -11,13 +11,14 @@ import numpy as np
 from slimheads.core.inputs.image_files import encode_png
 from slimheads.core.statistics import interval
 from slimheads.core.task import Head
+from slimheads.evaluation.line_scorer import LineResults
 from slimheads.evaluation.metrics import Metrics
 from slimheads.evaluation.scorer import Case, Results
 
 _MATRIX_CLASSES = 100
 
 
-def render(metrics: dict[str, Any], results: Results) -> str:
+def render(metrics: dict[str, Any], results: Results | LineResults) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("slimheads", "evaluation"),
         autoescape=True,
@@ -28,6 +29,9 @@ def render(metrics: dict[str, Any], results: Results) -> str:
     environment.filters["percent"] = lambda value, digits=2: "–" if value is None else f"{value:.{digits}%}"
     environment.filters["number"] = "{:,}".format
     environment.filters["picture"] = _data_url
+    if isinstance(results, LineResults):
+        confidence = _confidence(results.questions[0])
+        return environment.get_template("lines.html").render(m=metrics, results=results, q=confidence)
     questions = [
         _question(head, question, mistakes)
         for (head, _), question, mistakes in zip(
@@ -51,7 +55,7 @@ def _data_url(pixels: np.ndarray) -> str:
     """A photo is shrunk and compressed, or a report of them would run to tens of megabytes."""
     if max(pixels.shape[:2]) <= 64:
         return f"data:image/png;base64,{base64.b64encode(encode_png(pixels)).decode()}"
-    scale = min(1, 256 / max(pixels.shape[:2]))
+    scale = min(1, 256 / max(pixels.shape[:2])) if len(pixels) > 64 else 1  # A line keeps its width.
     size = max(1, round(pixels.shape[1] * scale)), max(1, round(pixels.shape[0] * scale))
     small = cv2.resize(np.ascontiguousarray(pixels[..., ::-1]), size, interpolation=cv2.INTER_AREA)
     return f"data:image/jpeg;base64,{base64.b64encode(cv2.imencode('.jpg', small)[1].tobytes()).decode()}"
@@ -100,6 +104,12 @@ def _question(head: Head, metrics: Metrics, mistakes: list[Case]) -> dict[str, A
         ],
         "matrix": [(names[truth], [cell(truth, answer) for answer in shown]) for truth in shown],
         "mistakes": mistakes,
+        **_confidence(metrics),
+    }
+
+
+def _confidence(metrics: Metrics) -> dict[str, Any]:
+    return {
         "cuts": [metrics.cut(threshold).to_json() for threshold in (0, 0.5, 0.8, 0.9, 0.95, 0.99)],
         "curve": _error_curve(metrics),
         "reliability": [

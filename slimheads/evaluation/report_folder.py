@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from slimheads.evaluation.line_scorer import LineResults
 from slimheads.evaluation.report import render
 from slimheads.evaluation.scorer import Results
 from slimheads.support import files
@@ -23,7 +24,7 @@ class Report:
     table: IO[str]
     ledger: Ledger
 
-    def publish(self, metrics: dict[str, Any], results: Results) -> Path:
+    def publish(self, metrics: dict[str, Any], results: Results | LineResults) -> Path:
         """Returns the page's path."""
         self.table.close()
         _mark_if_not_ascii(self.stage / TABLE)

@@ -10,10 +10,9 @@ from slimheads.core.inspection import Inspected
 from slimheads.core.statistics import effective_count, interval
 from slimheads.core.task import MISSING, Task
 from slimheads.core.watcher import SILENT, Watcher
-from slimheads.data.records import SKETCH_SIZE
 from slimheads.data.shards import Batch
 from slimheads.evaluation.examples import Examples
-from slimheads.evaluation.metrics import Metrics
+from slimheads.evaluation.metrics import Metrics, Overlap
 from slimheads.inference.description import Inspection
 from slimheads.inference.heat_maps import overlay
 from slimheads.inference.predictor import Predictor
@@ -80,8 +79,7 @@ class Results:
         self.shown_groups: dict[int, list[tuple[str, np.ndarray | str]]] = {
             group: [] for group in examples.shown_groups
         }
-        self.comparable = 0  # Examples that the model's sketch of its training split could have held.
-        self.trained_on = 0  # Those that it does hold.
+        self.overlap = Overlap()
         # With a good class: the defects with the lowest reject scores, and the good parts with the highest.
         self.least_rejected: list[tuple[float, Case]] = []
         self.most_rejected: list[tuple[float, Case]] = []
@@ -228,8 +226,6 @@ def score(predictor: Predictor, examples: Examples, table: IO[str] | None = None
     task, results = examples.task, Results(examples)
     sizes = predictor.task.sizes.values()
     known = np.concatenate([span.start + np.arange(size) for span, size in zip(task.columns, sizes, strict=True)])
-    sketch = np.array(predictor.description.training_sketch)
-    sketch_reach = sketch.max() if len(sketch) == SKETCH_SIZE else np.iinfo(np.int64).max
     done = 0
     with watcher.progress("Scoring", examples.count) as advance:
         for batch in examples.batches:
@@ -242,8 +238,7 @@ def score(predictor: Predictor, examples: Examples, table: IO[str] | None = None
             results.add(answered, np.flatnonzero(~is_apart))
             results.add_near_copies(answered, np.flatnonzero(is_apart))
             results.add_group_members(batch)
-            results.comparable += int(((batch.digests >= 0) & (batch.digests <= sketch_reach)).sum())
-            results.trained_on += int(np.isin(batch.digests, sketch).sum())
+            results.overlap.add(batch.digests, predictor.description.training_sketch)
             if table:
                 _write_rows(
                     table,

@@ -124,7 +124,9 @@ def _int8_format(samples: Samples) -> Format:
 
     def write(graph: InferenceGraph, path: Path) -> None:
         source = path.with_name(FORMATS["onnx"].file_name)
-        write_int8(source, path, graph.description.input_name, samples.training_inputs)
+        spec, inputs = graph.description.task.input, samples.training_inputs
+        batches = [piece for at in range(0, len(inputs), 16) for piece in spec.pieces(inputs[at : at + 16])]
+        write_int8(source, path, spec.tensor, batches)
 
     return Format(INT8_NAME, write)
 
@@ -232,6 +234,9 @@ class _Checker:
 
 def _accuracy(path: Path, samples: Samples) -> float:
     predictor = Predictor(path)
+    if predictor.task.reads_lines:
+        pairs = zip(predictor.spec.pieces(samples.validation_inputs), samples.validation_labels, strict=True)
+        return statistics.mean(predictor.read(line[0])[0] == predictor.task.spelled(labels) for line, labels in pairs)
     return Tally.of(
         predictor.task, predictor.probabilities(samples.validation_inputs), samples.validation_labels
     ).accuracy

@@ -14,6 +14,7 @@ from slimheads.modeling.objectives.objective import Tensors
 from slimheads.modeling.runs import Run
 from slimheads.modeling.trunk import Trunk
 from slimheads.modeling.variables import assign, variables_by_name
+from slimheads.support.speed import never_alone
 from slimheads.support.tf import Tensor, tf
 
 
@@ -35,11 +36,11 @@ class InferenceGraph:
         spec = run.task.input
         with tf.Graph().as_default():
             if planar and len(spec.shape) == 3:
-                height, width, channels = spec.shape
+                height, width, channels = spec.graph_shape
                 placeholder = tf.placeholder(tf.float32, [None, channels, height, width], spec.tensor)
                 inputs = tf.transpose(placeholder, [0, 2, 3, 1], name="preprocess/channels_last")
             else:
-                inputs = placeholder = tf.placeholder(spec.dtype, [None, *spec.shape], spec.tensor)
+                inputs = placeholder = tf.placeholder(spec.dtype, [None, *spec.graph_shape], spec.tensor)
             prediction = objective.predict(trunk.frozen_features(trunk.preprocess(inputs)), False, folded)
             # The trailing slash asks for exactly this name, even where a scope has the same one.
             outputs = {name: tf.identity(tensor, f"{name}/") for name, tensor in objective.outputs(prediction).items()}
@@ -55,10 +56,12 @@ class InferenceGraph:
         self.session.close()
 
     def run(self, tensors: Tensors, inputs: np.ndarray) -> Values:
-        size = self.description.task.input.batch_size
-        results = [
-            self.session.run(tensors, {self.input: inputs[at : at + size]}) for at in range(0, len(inputs), size)
-        ]
+        def graph(piece: np.ndarray) -> Values:
+            return never_alone(lambda batch: self.session.run(tensors, {self.input: batch}), piece)
+
+        spec = self.description.task.input
+        size = spec.batch_size
+        results = [spec.run(graph, inputs[at : at + size]) for at in range(0, len(inputs), size)]
         return {name: np.concatenate([result[name] for result in results]) for name in tensors}
 
     @cached_property

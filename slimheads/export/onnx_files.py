@@ -37,8 +37,20 @@ def write_onnx(graph: InferenceGraph, path: Path) -> None:
     for node in model.graph.node:  # OpenCV keeps layers and outputs in one namespace.
         if node.name in names:
             node.name += "/output"
+    if graph.description.task.reads_lines:
+        _squeeze_by_reshaping(model, 1 + len(graph.description.task.classes))
     onnx.helper.set_model_props(model, {NODE_NAME: graph.description.to_json()})
     path.write_bytes(model.SerializeToString())
+
+
+def _squeeze_by_reshaping(model: Any, columns: int) -> None:
+    """`[N, columns, 1, steps]` -> `[N, columns, steps]`. OpenCV 4 cannot import a Squeeze of a free width."""
+    import onnx
+
+    [node] = (node for node in model.graph.node if node.op_type == "Squeeze")
+    [axes] = (one for one in model.graph.initializer if one.name == node.input[1])
+    node.op_type = "Reshape"
+    axes.CopyFrom(onnx.numpy_helper.from_array(np.array([0, columns, -1], np.int64), axes.name))
 
 
 def _without_large_matrices(frozen: Any) -> tuple[Any, dict[str, np.ndarray]]:
@@ -58,18 +70,17 @@ def _without_large_matrices(frozen: Any) -> tuple[Any, dict[str, np.ndarray]]:
     return graph_def, matrices
 
 
-def write_int8(source: Path, path: Path, input_name: str, examples: np.ndarray) -> None:
-    """Quantises the trunk, with ranges taken from `examples`. What lies before and after it stays float."""
+def write_int8(source: Path, path: Path, input_name: str, batches: list[np.ndarray]) -> None:
+    """Quantises the trunk, with ranges taken from `batches`. What lies before and after it stays float."""
     import_onnxruntime()
     import onnx
     from onnxruntime import quantization
 
     class Batches(quantization.CalibrationDataReader):
-        starts = iter(range(0, len(examples), 16))
+        feeds = ({input_name: onnx_input(batch)} for batch in batches)
 
         def get_next(self) -> dict[str, np.ndarray] | None:
-            start = next(self.starts, None)
-            return None if start is None else {input_name: onnx_input(examples[start : start + 16])}
+            return next(self.feeds, None)
 
     model = onnx.load(source)
     float_scopes = ("preprocess/", "postprocess", "answer/", "heads/", "router/")

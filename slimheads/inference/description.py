@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from slimheads.core.ctc import TURN_BELOW
 from slimheads.core.task import Task, tensor_names
 from slimheads.support.stored import StoredFormat
 
@@ -47,7 +48,9 @@ class Description:
 
     @property
     def head_tensors(self) -> dict[str, str]:
-        return tensor_names(self.task.sizes)
+        return (
+            dict.fromkeys(self.task.sizes, "probabilities") if self.task.reads_lines else tensor_names(self.task.sizes)
+        )
 
     @property
     def has_heat_map(self) -> bool:
@@ -63,6 +66,7 @@ class Description:
                 "input": {"tensor": self.input_name, **self.task.input.rule, **task["input"]},
                 "heads": [{"tensor": tensors[head["name"]], **head} for head in task["heads"]],
                 **({"classes": self.task.classes} if self.task.exclusive else {}),
+                **({"alphabet": self.task.classes, "turn_below": TURN_BELOW} if self.task.reads_lines else {}),
                 "outputs": self.outputs,
                 "pooling": self.pooling,
                 "inspection": self.inspection,

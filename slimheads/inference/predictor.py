@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from slimheads.core import scoring
+from slimheads.core import ctc, scoring
 from slimheads.core.inputs import BadInput, InputKind
 from slimheads.inference.runtimes import open_model
 from slimheads.support.errors import UserError
@@ -100,8 +100,12 @@ class Predictor:
         inspection = self.description.inspection
         chunks = chunked(self.spec.enumerate(inputs), self.batch_size * (1 if workers == 1 else 8))
         for names, errors, batch in map_on_cores(partial(_prepare, self.spec), chunks, workers):
-            probabilities, maps = self._run(batch, heat_maps)
-            answers, row = self._answers(probabilities, top_k, min_confidence), 0
+            if self.task.reads_lines:
+                answers = [self._line_answer(line, min_confidence) for line in batch]
+            else:
+                probabilities, maps = self._run(np.array(batch), heat_maps)
+                answers = self._answers(probabilities, top_k, min_confidence)
+            row = 0
             scores = scoring.reject_scores(self.task, probabilities).tolist() if inspection else []
             for name, error in zip(names, errors, strict=True):
                 if error:
@@ -114,7 +118,16 @@ class Predictor:
 
     def outputs(self, batch: np.ndarray) -> dict[str, np.ndarray]:
         """The exported tensors, by name, for inputs that already have the model's shape."""
-        return self._runtime.run(batch)
+        return self.spec.run(self._runtime.run, batch)
+
+    def steps(self, line: np.ndarray) -> np.ndarray:
+        """A line model's `[steps, 1 + alphabet]`, for one prepared line."""
+        return self._runtime.run(line[None])["probabilities"][0]
+
+    def read(self, line: np.ndarray) -> tuple[str, float]:
+        """A line model's text and confidence, for one prepared line either way up."""
+        probabilities, confidence, _ = ctc.either_way_up(self.steps, line)
+        return self.task.spelled(ctc.best_path(probabilities) - 1), confidence
 
     def probabilities(self, batch: np.ndarray) -> np.ndarray:
         """`[N, len(task.classes)]`, for inputs that already have the model's shape."""
@@ -135,6 +148,10 @@ class Predictor:
                 result[rows, span] = odds / odds.sum(axis=1, keepdims=True)
         return result, maps
 
+    def _line_answer(self, line: np.ndarray, min_confidence: float) -> dict[str, Answer]:
+        text, confidence = self.read(line)
+        return {"text": Answer(text if confidence >= min_confidence else None, confidence, [(text, confidence)])}
+
     def _answers(self, probabilities: np.ndarray, top_k: int, min_confidence: float) -> list[dict[str, Answer]]:
         answers: list[dict[str, Answer]] = [{} for _ in probabilities]
         for head, span in self.task.questions:
@@ -147,7 +164,7 @@ class Predictor:
         return answers
 
 
-def _prepare(spec: InputKind, chunk: list[tuple[str, Any]]) -> tuple[list[str], list[str | None], np.ndarray]:
+def _prepare(spec: InputKind, chunk: list[tuple[str, Any]]) -> tuple[list[str], list[str | None], list[np.ndarray]]:
     errors: list[str | None] = []
     arrays = []
     for _, item in chunk:
@@ -158,4 +175,4 @@ def _prepare(spec: InputKind, chunk: list[tuple[str, Any]]) -> tuple[list[str], 
             errors.append(None)
         except BadInput as error:
             errors.append(str(error))
-    return [name for name, _ in chunk], errors, np.array(arrays)
+    return [name for name, _ in chunk], errors, arrays

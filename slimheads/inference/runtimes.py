@@ -5,17 +5,18 @@ import threading
 import warnings
 import zipfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from slimheads.core.inputs.kind import Outputs
 from slimheads.inference.description import FILE_NAME, NODE_NAME, Description
 from slimheads.support.errors import UserError, not_installed
 from slimheads.support.parallel import cores
-
-Outputs = dict[str, np.ndarray]
+from slimheads.support.speed import never_alone
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,8 @@ def _tflite(path: Path) -> Runtime:
         description = Description.parse(attached.read(FILE_NAME), path)
     with muted(), warnings.catch_warnings(action="ignore"):  # It announces a removal that our pinned version lacks.
         interpreter = tf.lite.Interpreter(model_content=path.read_bytes(), num_threads=cores())
+        # A line's width is 1 until it is set, which is too narrow to allocate for.
+        interpreter.resize_tensor_input(interpreter.get_input_details()[0]["index"], (1, *description.task.input.shape))
         interpreter.allocate_tensors()
     runner, lock = interpreter.get_signature_runner(), threading.Lock()
 
@@ -118,7 +121,10 @@ def _checkpoint(path: Path) -> Runtime:
     from slimheads.support.tf import tf
 
     with checkpoints.readable(path.with_suffix("")) as prefix:
-        return _in_session(path, lambda session: tf.train.import_meta_graph(f"{prefix}.meta").restore(session, prefix))
+        runtime = _in_session(
+            path, lambda session: tf.train.import_meta_graph(f"{prefix}.meta").restore(session, prefix)
+        )
+    return replace(runtime, run=partial(never_alone, runtime.run))
 
 
 def _in_session(path: Path, load: Callable[[Any], Any]) -> Runtime:

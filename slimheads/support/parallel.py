@@ -5,7 +5,7 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Future
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -25,6 +25,16 @@ def chunked(items: Iterable[T], size: int) -> Iterator[list[T]]:
     iterator = iter(items)
     while chunk := list(islice(iterator, size)):
         yield chunk
+
+
+def ahead(items: Iterator[T]) -> Iterator[T]:
+    """The endless `items`, each made on a thread while the one before is in use."""
+    with ThreadPoolExecutor(1) as maker:
+        coming = maker.submit(next, items)
+        while True:
+            item = coming.result()
+            coming = maker.submit(next, items)
+            yield item
 
 
 def map_on_cores(function: Callable[[T], R], chunks: Iterable[T], workers: int | None = None) -> Iterator[R]:

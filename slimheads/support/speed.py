@@ -3,7 +3,9 @@
 import ctypes
 import os
 import platform
+from collections.abc import Callable
 from contextlib import AbstractContextManager
+from typing import Any
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From glibc's malloc.h.
 
@@ -27,3 +29,12 @@ def one_blas_thread() -> AbstractContextManager[object]:
     from threadpoolctl import threadpool_limits
 
     return threadpool_limits(1, "blas")
+
+
+def never_alone(run: Callable[[Any], dict[str, Any]], batch: Any) -> dict[str, Any]:
+    """`run(batch)` for a graph with variables, in which a single input is run twice over.
+
+    For a batch of one, TensorFlow leaves such weights in a layout that has only oneDNN's reference kernels, which are
+    a hundred times slower (github.com/tensorflow/tensorflow/pull/62646).
+    """
+    return run(batch) if len(batch) != 1 else {name: value[:1] for name, value in run(batch[[0, 0]]).items()}

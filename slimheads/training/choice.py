@@ -20,6 +20,8 @@ def choose_network(data: DataSet, options: TrainOptions, watcher: Watcher) -> st
     spec = data.task.input
     if not isinstance(spec, ImageSpec):
         return "textcnn"
+    if data.task.reads_lines:
+        return "reader"
     reason = None if options.weights else _reason_for_scratch(data, spec)
     source = network_named(PRETRAINED).pretrained
     if reason is None and source and not options.weights:

@@ -85,7 +85,8 @@ def cross_validate(fitter: Fitter, watcher: Watcher) -> tuple[HeldOut, dict[int,
                     curves[step] = graph.validate(feed.validation())
                 advance(fold * steps + step)
 
-            predictions.append(graph.uncalibrated(fitter.fit(folds == fold, on_step).validation()))
+            held_out = fitter.fit(folds == fold, on_step).validation()
+            predictions.append(graph.uncalibrated(inputs for inputs, _ in held_out))
             rows.append(np.flatnonzero((folds == fold) & pool.is_original))
     order = np.argsort(np.concatenate(rows))
     outputs = {name: np.concatenate([one[name] for one in predictions])[order] for name in predictions[0]}

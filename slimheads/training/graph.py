@@ -16,6 +16,7 @@ from slimheads.modeling.runs import Run
 from slimheads.modeling.trunk import Trunk
 from slimheads.modeling.variables import assign, variables_by_name
 from slimheads.support.parallel import chunked
+from slimheads.support.speed import never_alone
 from slimheads.support.tf import Tensor, slim, tf
 from slimheads.training.cluster import Cluster
 from slimheads.training.feed import Arrays
@@ -104,8 +105,11 @@ class TrainingGraph:
     def is_finite(self) -> bool:
         return bool(self.session.run(self._finite))
 
-    def uncalibrated(self, batches: Iterable[Arrays]) -> Values:
-        results = [self.session.run(self._uncalibrated, {self._inputs: inputs}) for inputs, _ in batches]
+    def uncalibrated(self, batches: Iterable[np.ndarray]) -> Values:
+        def run(inputs: np.ndarray) -> Values:
+            return self.session.run(self._uncalibrated, {self._inputs: inputs})
+
+        results = [never_alone(run, inputs) for inputs in batches]
         return {name: np.concatenate([result[name] for result in results]) for name in self._uncalibrated}
 
     def step(self, batch: Arrays, rate: float, decay: float, signal: int = 0, watch: bool = False) -> Step:

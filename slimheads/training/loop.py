@@ -15,6 +15,7 @@ from slimheads.training import schedules
 from slimheads.training.cluster import Cluster
 from slimheads.training.feed import Feed
 from slimheads.training.graph import TrainingGraph
+from slimheads.training.line_feed import LineFeed
 from slimheads.training.options import TrainOptions
 from slimheads.training.plan import VALIDATIONS
 from slimheads.training.summaries import Summaries
@@ -36,7 +37,7 @@ class Loop:
     options: TrainOptions
     cluster: Cluster
     graph: TrainingGraph
-    feed: Feed
+    feed: Feed | LineFeed
     summaries: Summaries | None  # The chief's alone.
     progress: Progress
     watcher: Watcher

@@ -26,6 +26,10 @@ _PROBE_STEPS = {"global": 3000, "grid": 1500, "local": 1200}  # At most.
 _LEAST_WORKING_SIDE = 160
 _MOST_TO_FOLD = 10_000  # With more examples, the validation split is firm enough.
 _UNBALANCED = 4  # The ratio of the commonest class to the rarest.
+_NOT_FOR_LINES = (
+    *("folds", "norouter", "label_smoothing", "class_weights", "balance_classes", "head_weights"),
+    *("shift", "scale", "rotation", "contrast", "flip"),
+)
 OTHER_FOLDER = "Choose another `logdir` (for a pipeline, `work_dir`), or delete this one."
 
 
@@ -35,6 +39,8 @@ def plan_run(data: DataSet, folder: Path, options: TrainOptions, watcher: Watche
     _check_names("head_weights", options.head_weights, tuple(data.task.sizes))
     if data.task.input.kind != "text" and (options.given_for(TextSettings) or options.embeddings):
         raise UserError(f"{data.path} holds {data.task.input.kind}s. Leave out the options for textcnn.")
+    if data.task.reads_lines and (unfit := [name for name in _NOT_FOR_LINES if options.given().get(name)]):
+        raise UserError(f"{data.path} holds lines, to which `{unfit[0]}` does not apply. Leave it out.")
     if (folder / RUN_FILE).exists() and (earlier := Run.open(folder)).progress().steps:
         return _continued(earlier, data, options)
     return _new(data, folder, options, watcher)

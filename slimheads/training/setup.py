@@ -11,6 +11,7 @@ from slimheads.core.watcher import Watcher
 from slimheads.data.records import DataSet, example_bytes
 from slimheads.modeling.networks import probe
 from slimheads.modeling.networks.network import Values
+from slimheads.modeling.objectives.sequence import SHARES
 from slimheads.modeling.runs import Run
 from slimheads.support.errors import UserError
 from slimheads.support.stored import npz_bytes, npz_values
@@ -18,6 +19,8 @@ from slimheads.training import non_examples, start
 from slimheads.training.cluster import Cluster
 from slimheads.training.features import Extractor, FeatureCache, can_cache
 from slimheads.training.feed import Feed
+from slimheads.training.graph import TrainingGraph
+from slimheads.training.line_feed import LineFeed
 from slimheads.training.options import TrainOptions
 from slimheads.training.pool import Pool
 from slimheads.training.trial import choose_pooling
@@ -29,13 +32,20 @@ _MOST_BYTES_TO_FOLD = 2 * 2**30
 @dataclass(frozen=True)
 class Setup:
     run: Run
-    feed: Feed
+    non_examples: np.ndarray | None
     known: Values  # Pretrained values, and a probe's standardisation.
     pool: Pool | None
 
     @property
     def feature_shape(self) -> tuple[int, ...] | None:
         return self.pool.inputs.shape[1:] if self.pool and self.pool.holds_features else None
+
+    def feed(self, data: DataSet, graph: TrainingGraph, cluster: Cluster) -> Feed | LineFeed:
+        recipe, share = self.run.recipe, (cluster.worker, cluster.worker_count)
+        if self.run.task.reads_lines:
+            return LineFeed(data, recipe, lambda line: graph.uncalibrated([line[None]])[SHARES][0], *share)
+        is_held_out = self.pool.is_validation & (not recipe.folds) if self.pool else None
+        return Feed(data, recipe, self.non_examples, *share, self.pool, is_held_out)
 
 
 def prepare(
@@ -67,6 +77,4 @@ def prepare(
             f"There are too few separate examples for {run.recipe.folds} folds, so there is no cross-validation."
         )
         run = replace(run, recipe=replace(run.recipe, folds=0))
-    is_held_out = pool.is_validation & (not run.recipe.folds) if pool else None
-    feed = Feed(data, run.recipe, drawn, cluster.worker, cluster.worker_count, pool, is_held_out)
-    return Setup(run, feed, known, pool)
+    return Setup(run, drawn, known, pool)

@@ -7,11 +7,14 @@ import numpy as np
 
 from slimheads.core.watcher import Watcher
 from slimheads.data.records import DataSet
+from slimheads.inference import base_reader
 from slimheads.modeling.networks.network import NamedAxes, Values
+from slimheads.modeling.objectives import sequence
 from slimheads.modeling.runs import Run, find_checkpoint
 from slimheads.modeling.trunk import Trunk
 from slimheads.modeling.variables import variables_by_name
 from slimheads.support.errors import UserError
+from slimheads.support.stored import npz_values
 from slimheads.support.tf import tf
 from slimheads.training import text_setup
 from slimheads.training.options import TrainOptions
@@ -43,16 +46,33 @@ def starting_values(
     """The values to use in place of the random ones, `fresh`. `known` has the pretrained ones, and a probe's."""
     if options.init_from:
         values = _from_earlier_run(run, options.init_from, fresh, watcher)
+    elif run.task.reads_lines:
+        values = _from_base_reader(run, fresh, watcher)
     else:
         values = {name: known[name] for name in fresh if name in known}
     return values | text_setup.starting_values(run, data, options.embeddings, fresh | values, watcher)
 
 
+def _from_base_reader(run: Run, fresh: Values, watcher: Watcher) -> Values:
+    base = {name: value.astype(np.float32) for name, value in npz_values(base_reader.WEIGHTS.read_bytes()).items()}
+    added = len(set(run.task.classes) - set(base_reader.ALPHABET))
+    watcher.note(f"Starting from the base reader; {added:,} of {len(run.task.classes):,} characters are new to it.")
+    return _taken_over(run, fresh, base, sequence.named_axes(base_reader.ALPHABET), base_reader.WEIGHTS)
+
+
 def _from_earlier_run(run: Run, path: Path, fresh: Values, watcher: Watcher) -> Values:
-    """The trunk is taken whole. Classes, routes and tokens are matched by name, wherever they now lie."""
     earlier, step = find_checkpoint(path)
-    old, old_axes, axes = earlier.values(step), _named_axes(earlier), _named_axes(run)
-    values = {}
+    values = _taken_over(run, fresh, earlier.values(step), _named_axes(earlier), path)
+    old_classes = {head.name: head.classes for head in earlier.task.heads}
+    added = sum(name not in old_classes.get(head.name, ()) for head in run.task.heads for name in head.classes)
+    kept = "" if run.task.reads_lines else f", whose input shape {run.task.input.shape} is kept"
+    watcher.note(f"Starting from {earlier.prefix(step)}{kept}; {added} of {len(run.task.classes)} classes are new.")
+    return values
+
+
+def _taken_over(run: Run, fresh: Values, old: Values, old_axes: NamedAxes, path: Path) -> Values:
+    """The trunk is taken whole. Classes, routes and tokens are matched by name, wherever they now lie."""
+    axes, values = _named_axes(run), {}
     for name, value in fresh.items():
         is_trunk = name.startswith(f"{run.architecture.network}/")
         if name in axes or is_trunk:
@@ -61,12 +81,6 @@ def _from_earlier_run(run: Run, path: Path, fresh: Values, watcher: Watcher) -> 
                 values[name] = copied
             elif is_trunk:
                 raise UserError(f"{path} was built with other layers ({name} differs). Leave out the options for them.")
-    old_classes = {head.name: head.classes for head in earlier.task.heads}
-    added = sum(name not in old_classes.get(head.name, ()) for head in run.task.heads for name in head.classes)
-    watcher.note(
-        f"Starting from {earlier.prefix(step)}, whose input shape {run.task.input.shape} is kept; "
-        f"{added} of {len(run.task.classes)} classes are new."
-    )
     return values
 
 

@@ -104,7 +104,7 @@ def _train(records: Path, logdir: Path, options: TrainOptions, watcher: Watcher,
             summaries = stack.enter_context(closing(Summaries(run, data, progress.step, tf_graph)))
             if setup.pool and run.recipe.folds and not run.folds():
                 _cross_validate(setup, setup.pool, data, options, summaries, watcher)
-        loop = Loop(run, data, options, cluster, graph, setup.feed, summaries, progress, watcher)
+        loop = Loop(run, data, options, cluster, graph, setup.feed(data, graph, cluster), summaries, progress, watcher)
         signal = loop.train()
         return Outcome(run, loop.progress, signal)
 

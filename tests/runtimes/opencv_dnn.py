@@ -1,5 +1,6 @@
 """Prints what the examples print, through OpenCV 4.14's Python package."""
 
+import itertools
 import json
 import sys
 from pathlib import Path
@@ -11,9 +12,15 @@ folder = Path(sys.argv[1])
 model = json.loads((folder / "model.json").read_text("utf-8"))
 spec, picture = model["input"], cv2.imread(sys.argv[2])
 picture = picture if spec["channels"] == 3 else cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
+if spec["kind"] == "line":
+    spec["width"] = int(picture.shape[1] * spec["height"] / picture.shape[0] / spec["step"] + 0.5) * spec["step"]
 picture = cv2.resize(picture, (spec["width"], spec["height"]), interpolation=cv2.INTER_AREA)
 net = cv2.dnn.readNetFromONNX(str(folder / "model.onnx"))
 net.setInput(cv2.dnn.blobFromImage(picture, swapRB=True))
 for head in model["heads"]:
     print(head["tensor"], *net.forward(head["tensor"]).ravel())
-print("answer:", model["classes"][int(net.forward("classes").item())])
+if "alphabet" in model:
+    path = itertools.groupby(net.forward("probabilities")[0].argmax(axis=1))
+    print("answer:", "".join(model["alphabet"][column - 1] for column, _ in path if column))
+else:
+    print("answer:", model["classes"][int(net.forward("classes").item())])

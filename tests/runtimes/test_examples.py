@@ -9,9 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import COLOURS, ROOT, colour_picture, defect_picture, noise, pack, run, save
+from helpers import COLOURS, ROOT, colour_picture, defect_picture, line_picture, noise, pack, run, save
 
 from slimheads import Predictor
+from slimheads.core import ctc
 from slimheads.modeling.networks import NETWORKS
 
 pytestmark = pytest.mark.runtimes
@@ -54,6 +55,9 @@ def assert_outputs(runtime, folder, source, expected):
         score = float(np.ravel(expected["reject_score"])[0])
         assert printed["verdict:"][0] == ("pass" if score < model["inspection"]["threshold"] else "reject")
         assert float(printed["verdict:"][1]) == pytest.approx(score, abs=1e-3)
+    if "alphabet" in model:
+        path = ctc.best_path(np.reshape(expected["probabilities"], (-1, 1 + len(model["alphabet"]))))
+        assert "".join(printed["answer:"]) == "".join(model["alphabet"][column - 1] for column in path)
     if model["exclusive"]:
         assert printed["answer:"][0] == model["classes"][int(np.ravel(expected["classes"])[0])]
 
@@ -85,6 +89,13 @@ def test_a_grey_model_takes_a_colour_picture_that_must_grow(tmp_path, grey_expor
 def test_an_inspection_model_gives_the_same_verdict(tmp_path, probe_export, runtime):
     path, predictor = save(tmp_path / "part.png", defect_picture(1000, True)[0]), Predictor(probe_export)
     assert_outputs(runtime, probe_export, path, predictor.outputs(predictor.spec.prepare(path)[None]))
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_a_line_of_another_width_gives_the_same_text(tmp_path, exported, runtime):
+    path, predictor = save(tmp_path / "line.png", line_picture("K27-4481A5")), Predictor(exported("reader"))
+    assert predictor.predict(path)[0].label == "K27-4481A5"
+    assert_outputs(runtime, exported("reader"), path, predictor.outputs(predictor.spec.prepare(path)[None]))
 
 
 @pytest.mark.parametrize("runtime", ["javascript", "csharp"])

@@ -65,9 +65,7 @@ def test_the_light_install_predicts_and_reads_in_400_mb_and_names_what_else_need
     many = command("predict", "--model_path", captcha_export, *[captcha_export.parents[1] / "images"] * 5)
     assert many.stdout.count("\n") == 3001, many.stderr
     (tmp_path / "t.csv").write_text("file,text\nsample_input.png,7\n")
-    reading = command(
-        "read_strings", "--model_path", captcha_export, sample, "--labels_path", "t.csv", "--debug_dir", "d"
-    )
+    reading = command("read_strings", sample, "--labels_path", "t.csv", "--debug_dir", "d")
     assert "Whole strings right" in reading.stdout, reading.stderr
     for words in (["train"], ["run_pipeline"], ["predict", "--model_path", captcha_export / "model.tflite", sample]):
         result = command(*words)

@@ -64,6 +64,10 @@ def encode_png(pixels: np.ndarray) -> bytes:
     return cv2.imencode(".png", ordered, options if pixels.size <= 4096 else [])[1].tobytes()
 
 
+def png_width(content: bytes) -> int:
+    return int.from_bytes(content[16:20])
+
+
 def decode_png(content: bytes) -> np.ndarray:
     """The inverse of `encode_png`."""
     pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)

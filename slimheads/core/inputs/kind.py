@@ -1,7 +1,7 @@
 """What differs between kinds of input, such as pictures and texts."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,6 +10,8 @@ from slimheads.core.settings import Augmentation
 from slimheads.support.errors import UserError
 
 Features = dict[str, list[bytes] | list[int]]  # The values of a `tf.train.Example`, by key.
+Outputs = dict[str, np.ndarray]
+Graph = Callable[[np.ndarray], Outputs]
 
 
 class BadInput(UserError):
@@ -22,7 +24,7 @@ class InputKind(ABC):
     kind: ClassVar[str]  # Its name in stored files and in the registry.
     tensor: ClassVar[str]  # The exported graph's input.
     dtype: ClassVar[type[np.integer]]
-    rule: ClassVar[dict[str, str]]  # For `model.json`: how other programs must prepare an input.
+    rule: ClassVar[dict[str, Any]]  # For `model.json`: how other programs must prepare an input.
     sample_name: ClassVar[str]
     # Whether inputs are files to be decoded. If not, they are given directly, or as the lines of a file.
     comes_in_files: ClassVar[bool]
@@ -47,13 +49,18 @@ class InputKind(ABC):
         """`shape`, with None where `trim` may shorten a batch."""
         return self.shape
 
+    @property
+    def graph_shape(self) -> tuple[int | None, ...]:
+        """`shape`, with None where an exported graph takes any length."""
+        return self.shape
+
     @abstractmethod
     def enumerate(self, inputs: Any) -> Iterator[tuple[str, Any]]:
         """One input or many, as a caller gives them -> each one's name, and what `prepare` takes."""
 
     @abstractmethod
     def prepare(self, source: Any) -> np.ndarray:
-        """One input -> an array of `shape` and `dtype`. Raises BadInput."""
+        """One input -> an array of `graph_shape` and `dtype`. Raises BadInput."""
 
     @abstractmethod
     def convert(self, inputs: np.ndarray, texts: Sequence[str] | None) -> np.ndarray:
@@ -91,6 +98,14 @@ class InputKind(ABC):
     def augment(self, inputs: np.ndarray, limits: Augmentation, strength: float, rng: np.random.Generator) -> None:
         """Varies a training batch in place. `strength`, from 0 to 1, scales how many inputs are changed."""
         return
+
+    def pieces(self, inputs: np.ndarray) -> list[np.ndarray]:
+        """A batch as an exported graph takes it."""
+        return [inputs]
+
+    def run(self, graph: Graph, inputs: np.ndarray) -> Outputs:
+        """The graph's outputs for all of the batch's `pieces`."""
+        return graph(inputs)
 
     def trim(self, inputs: np.ndarray) -> np.ndarray:
         """A training batch without what cannot change its outputs."""

@@ -4,12 +4,15 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from slimheads.core.inputs.folders import natural_order
 from slimheads.core.task import MISSING, NONE_CLASS, Head, character_heads
 from slimheads.core.watcher import Watcher
+from slimheads.data.options import PackOptions
+from slimheads.data.packing.groups import numbered
 from slimheads.data.sources.examples import Example, Listing
 from slimheads.support.errors import UserError, some
 
@@ -17,7 +20,23 @@ MAX_CLASSES = 10_000
 _GAP_WORDS = {"na", "n/a", "nan", "null"}
 
 
-def choose_heads(listing: Listing, patterns: Sequence[tuple[str, str]], watcher: Watcher) -> tuple[Head, ...]:
+@dataclass(frozen=True)
+class Labelled:
+    heads: tuple[Head, ...]
+    exclusive: bool
+    labels: np.ndarray  # int32 [N, Task.label_width]
+    classes: np.ndarray  # [N, columns]: numbers for the labels, each of which keeps an example to train on.
+
+
+def label(listing: Listing, options: PackOptions, watcher: Watcher) -> Labelled:
+    examples, exclusive = listing.examples, len(listing.columns) == 1
+    heads = _choose_heads(listing, options.heads, watcher)
+    _check_good_class(heads, options.good_class)
+    columns = [numbered(example.labels[place] for example in examples) for place in range(len(listing.columns))]
+    return Labelled(heads, exclusive, _number_labels(examples, heads, exclusive), np.stack(columns, axis=1))
+
+
+def _choose_heads(listing: Listing, patterns: Sequence[tuple[str, str]], watcher: Watcher) -> tuple[Head, ...]:
     """Classes come from names across all splits, so one that a split lacks shifts nothing."""
     heads = [_column_head(listing, place, watcher) for place in range(len(listing.columns))]
     if len(heads) > 1:
@@ -36,7 +55,7 @@ def choose_heads(listing: Listing, patterns: Sequence[tuple[str, str]], watcher:
     return character_heads(classes) if alphabet else (heads[0],)
 
 
-def check_good_class(heads: Sequence[Head], good_class: str | None) -> None:
+def _check_good_class(heads: Sequence[Head], good_class: str | None) -> None:
     owners = [head.name for head in heads if good_class in head.classes]
     if good_class is not None and not owners:
         classes = [name for head in heads for name in head.classes]
@@ -45,7 +64,7 @@ def check_good_class(heads: Sequence[Head], good_class: str | None) -> None:
         raise UserError(f"Both {some(owners, 2)} have the class '{good_class}'. Choose one with `label_columns`.")
 
 
-def number_labels(examples: Sequence[Example], heads: Sequence[Head], exclusive: bool) -> np.ndarray:
+def _number_labels(examples: Sequence[Example], heads: Sequence[Head], exclusive: bool) -> np.ndarray:
     """int32 `[N, heads]`."""
     labels = np.full((len(examples), len(heads)), MISSING, np.int32)
     for place, head in enumerate(heads):
@@ -56,7 +75,7 @@ def number_labels(examples: Sequence[Example], heads: Sequence[Head], exclusive:
 
 def _column_head(listing: Listing, place: int, watcher: Watcher) -> Head:
     title = listing.columns[place]
-    counts = Counter(label for example in listing.examples if (label := example.labels[place]) is not None)
+    counts = Counter(name for example in listing.examples if (name := example.labels[place]) is not None)
     if len(listing.columns) == 1:
         del counts[NONE_CLASS]
     if not counts:

@@ -9,14 +9,16 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from slimheads.core.inputs import BadInput, ImageSpec, image_files, images
+from slimheads.core.inputs import BadInput, ImageSpec, LineSpec, image_files, images
 from slimheads.core.inputs.image_kind import SMALLEST_SIDE
+from slimheads.core.inputs.line_kind import LEAST_HEIGHT, MOST_WIDTH, STEP
 from slimheads.core.watcher import Watcher
 from slimheads.data.options import PackOptions
 from slimheads.data.packing import groups, near_copies
 from slimheads.data.packing.content import Content
 from slimheads.data.packing.splits import digest
 from slimheads.data.sources.examples import Example, Listing
+from slimheads.support.errors import UserError, some
 from slimheads.support.parallel import chunked, map_on_cores
 
 # By the number of pictures: enough to show a small defect, as far as a CPU can afford it.
@@ -24,6 +26,7 @@ _MAX_SIDES = ((3000, 448), (12_000, 256), (np.inf, 128))
 _PICTURES, _THUMBNAILS = "pictures", "thumbnails"  # Scratch files.
 _SIDE_STEP = 64  # Sides that are multiples of it need no second resizing in a pretrained network.
 _SAMPLE = 64
+_LINE_PITCH, _MOST_LINE_HEIGHT = 17, 64  # Lines are scaled to about so many pixels of width a character.
 _GREY_TOLERANCE = 6  # Compression leaves this much colour in a grey picture.
 _PIXELS_A_CHUNK = 4_000_000
 
@@ -48,17 +51,16 @@ class _Picture(NamedTuple):
     digest: int = 0
     is_colour: bool = False
     bits: int | None = None
-    size: tuple[int, ...] = ()
+    size: tuple[int, ...] = (0, 0)
     failure: str | None = None
 
 
 def read(listing: Listing, options: PackOptions, scratch: Path, watcher: Watcher) -> Content:
     """Moves the pictures that cannot be decoded from the listing's examples to its problems."""
-    spec, digests, sizes, failures = _scan(listing.examples, options, scratch, watcher)
-    listing.problems += [f"{listing.examples[row].name}: {cause}" for row, cause in failures.items()]
-    kept = np.setdiff1d(np.arange(len(listing.examples)), list(failures))
-    listing.examples = [listing.examples[row] for row in kept.tolist()]
-    spans, digests = np.stack([np.cumsum(sizes) - sizes, sizes], axis=1)[kept], digests[kept]
+    seen = [picture for _, picture in _sampled(listing.examples, options)]
+    max_side = options.max_side or next(side for most, side in _MAX_SIDES if len(listing.examples) <= most)
+    height, width = options.image_size or _input_size([picture.size for picture in seen], max_side)
+    spec, digests, spans, _ = _scan(listing, ImageSpec(height, width, 1), seen, options, scratch, watcher)
 
     def find_similar(classes: np.ndarray) -> np.ndarray:
         # Drawn pictures have no near-copies.
@@ -80,6 +82,36 @@ def read(listing: Listing, options: PackOptions, scratch: Path, watcher: Watcher
     return Content(digests, find_similar, choose_spec, lambda rows: _Spooled(scratch / _PICTURES, spans[rows]))
 
 
+def read_lines(listing: Listing, options: PackOptions, scratch: Path, watcher: Watcher) -> Content:
+    """`read` for lines. Like pictures of them have equal texts, which already stay together."""
+    if options.max_side or (options.image_size and options.image_size[0] < LEAST_HEIGHT):
+        raise UserError(f"Lines keep their proportions. Give only their height, from {LEAST_HEIGHT}, as `image_size`.")
+    sampled = _sampled(listing.examples, options)
+    pitches = [picture.size[1] / picture.size[0] / len(example.labels[0] or " ") for example, picture in sampled]
+    wanted = 8 * round(_LINE_PITCH / np.median(pitches or [1]) / 8)
+    height = options.image_size[0] if options.image_size else int(np.clip(wanted, LEAST_HEIGHT, _MOST_LINE_HEIGHT))
+    first = LineSpec(height, MOST_WIDTH, 1)
+    spec, digests, spans, sizes = _scan(listing, first, [one for _, one in sampled], options, scratch, watcher)
+    widths = [first.own_width(*size) for size in sizes.tolist()]
+
+    def choose_spec(_: np.ndarray) -> ImageSpec:
+        watcher.note(f"Input: grey lines, {height} high (`image_size`) and {min(widths)} to {max(widths)} wide.")
+        pairs = zip(listing.examples, widths, strict=True)
+        if crowded := [one.name for one, width in pairs if 1.5 * STEP * len(one.labels[0] or "") > width]:
+            watcher.note(
+                f"Warning: {len(crowded):,} pictures are too narrow for their texts: {some(crowded, 3)}. "
+                "Check the texts. If these are whole frames, cut them with generate_train_data's `frames_path`."
+            )
+        return LineSpec(height, max(widths), 1, spec.bit_depth, round(np.mean(widths)))
+
+    return Content(
+        digests,
+        lambda classes: np.arange(len(classes)),
+        choose_spec,
+        lambda rows: _Spooled(scratch / _PICTURES, spans[rows]),
+    )
+
+
 def _group_thumbnails(path: Path, places: np.ndarray, classes: np.ndarray, watcher: Watcher) -> np.ndarray:
     def read_rows(rows: np.ndarray) -> np.ndarray:
         # Mapped anew each time, so that the file never counts as this process's memory.
@@ -89,19 +121,21 @@ def _group_thumbnails(path: Path, places: np.ndarray, classes: np.ndarray, watch
         return groups.from_links(near_copies.find_links(len(classes), read_rows, advance), classes)
 
 
-def _scan(
-    examples: Sequence[Example], options: PackOptions, scratch: Path, watcher: Watcher
-) -> tuple[ImageSpec, np.ndarray, np.ndarray, dict[int, str]]:
-    """Returns the input's form, each picture's digest and size in the scratch file, and why some could not be read.
-
-    A sample suggests the form. Should the whole set prove it wrong, the pass is made again.
-    """
+def _sampled(examples: Sequence[Example], options: PackOptions) -> list[tuple[Example, _Picture]]:
     real = [example for example in examples if not example.synthetic] or examples
-    sample = [real[row].content for row in np.unique(np.linspace(0, len(real) - 1, _SAMPLE, dtype=int))]
-    seen = [picture for picture in _read_chunk(ImageSpec(1, 1, 3), options.bit_depth, sample) if not picture.failure]
-    max_side = options.max_side or next(side for most, side in _MAX_SIDES if len(examples) <= most)
-    height, width = options.image_size or _input_size([picture.size for picture in seen], max_side)
-    spec = ImageSpec(height, width, channels=1, bit_depth=options.bit_depth)
+    sample = [real[row] for row in np.unique(np.linspace(0, len(real) - 1, _SAMPLE, dtype=int))]
+    pictures = _read_chunk(ImageSpec(1, 1, 3), options.bit_depth, [example.content for example in sample])
+    return [(example, picture) for example, picture in zip(sample, pictures, strict=True) if not picture.failure]
+
+
+def _scan(
+    listing: Listing, spec: ImageSpec, seen: list[_Picture], options: PackOptions, scratch: Path, watcher: Watcher
+) -> tuple[ImageSpec, np.ndarray, np.ndarray, np.ndarray]:
+    """Returns the input's form, and for each usable picture its digest, its span in the scratch file and its size.
+
+    The pictures `seen` suggest the channels and the depth. Should the whole set prove them wrong, it is read again.
+    """
+    examples, spec = listing.examples, replace(spec, bit_depth=options.bit_depth)
     for picture in seen:
         spec = _widened(spec, picture)
     most_pixels = max((picture.size[0] * picture.size[1] for picture in seen), default=1)
@@ -109,7 +143,8 @@ def _scan(
 
     while True:
         needed, failures = spec, {}
-        digests, sizes = np.zeros((2, len(examples)), np.int64)
+        digests, lengths = np.zeros((2, len(examples)), np.int64)
+        sizes = np.zeros((len(examples), 2), int)
         chunks = chunked((example.content for example in examples), chunk_size)
         results = map_on_cores(partial(_read_chunk, spec, options.bit_depth), chunks)
         with (
@@ -118,20 +153,25 @@ def _scan(
             watcher.progress("Reading images", len(examples)) as advance,
         ):
             for row, picture in enumerate(picture for chunk in results for picture in chunk):
-                digests[row] = picture.digest
-                sizes[row] = pictures.write(picture.png)
+                digests[row], sizes[row] = picture.digest, picture.size
+                lengths[row] = pictures.write(picture.png)
                 thumbnails.write(picture.thumbnail)
                 if picture.failure:
                     failures[row] = picture.failure
                 needed = _widened(needed, picture)
                 advance(row + 1)
         if needed == spec:
-            return spec, digests, sizes, failures
+            break
         spec = needed
+
+    listing.problems += [f"{examples[row].name}: {cause}" for row, cause in failures.items()]
+    kept = np.setdiff1d(np.arange(len(examples)), list(failures))
+    listing.examples = [examples[row] for row in kept.tolist()]
+    return spec, digests[kept], np.stack([np.cumsum(lengths) - lengths, lengths], axis=1)[kept], sizes[kept]
 
 
 def _widened(spec: ImageSpec, picture: _Picture) -> ImageSpec:
-    if picture.is_colour and spec.channels == 1:
+    if picture.is_colour and spec.channels == 1 and not isinstance(spec, LineSpec):
         spec = replace(spec, channels=3)
     if (picture.bits or 0) > (spec.bit_depth or 0):
         spec = replace(spec, bit_depth=picture.bits)

@@ -10,9 +10,8 @@ from slimheads.core.task import MISSING, SPLITS, Task
 from slimheads.core.watcher import SILENT, Watcher
 from slimheads.data import records
 from slimheads.data.options import PackOptions, SourceOptions
-from slimheads.data.packing import groups, image_content, splits, text_content
+from slimheads.data.packing import heads, image_content, line_labels, splits, text_content
 from slimheads.data.packing.earlier import earlier_splits
-from slimheads.data.packing.heads import check_good_class, choose_heads, number_labels
 from slimheads.data.packing.splits import TRAIN
 from slimheads.data.records import DataSet, Grouping
 from slimheads.data.shards import Rows
@@ -21,7 +20,7 @@ from slimheads.data.sources.gather import gather
 from slimheads.support import files, ledger
 from slimheads.support.errors import UserError, some
 
-_CONTENT_READERS = {"image": image_content.read, "text": text_content.read}
+_CONTENT_READERS = {"image": image_content.read, "line": image_content.read_lines, "text": text_content.read}
 _SHOWN_GROUPS = 4
 
 
@@ -47,20 +46,16 @@ def pack(
     if not listing.examples:
         _account_for(listing, options, watcher)
     # A mistake in these should not wait for the decoding.
-    check_good_class(choose_heads(listing, options.heads, SILENT), options.good_class)
+    label = line_labels.label if listing.kind == "line" else heads.label
+    label(listing, options, SILENT)
 
     with files.staging(output.parent, output.name) as stage:
         scratch = stage / ".scratch"
         scratch.mkdir()
         content = _CONTENT_READERS[listing.kind](listing, options, scratch, watcher)
         _account_for(listing, options, watcher)
-        examples, exclusive = listing.examples, len(listing.columns) == 1
-        heads = choose_heads(listing, options.heads, watcher)
-        check_good_class(heads, options.good_class)
-        labels = number_labels(examples, heads, exclusive)
-
-        columns = range(len(listing.columns))
-        classes = np.stack([groups.numbered(example.labels[place] for example in examples) for place in columns], 1)
+        examples, labelled = listing.examples, label(listing, options, watcher)
+        labels, classes = labelled.labels, labelled.classes
         similar = np.arange(len(examples)) if options.nogroup_similar else content.find_similar(classes)
         before = earlier_splits(earlier, examples, content.digests, options, watcher)
         candidates = splits.Candidates(examples, content.digests, classes, similar, before)
@@ -68,7 +63,7 @@ def pack(
         if not (assigned.splits == TRAIN).any():
             raise UserError("The source has no training examples. Check its path.")
         spec = content.choose_spec(np.flatnonzero(assigned.splits == TRAIN))
-        task = Task(spec, heads, exclusive, listing.origin, listing.objective, options.good_class)
+        task = Task(spec, labelled.heads, labelled.exclusive, listing.origin, listing.objective, options.good_class)
         grouping = _report_groups(listing, assigned, watcher)
         _report_gaps(task, labels, assigned.splits, watcher)
 
@@ -119,18 +114,20 @@ def _report_groups(listing: Listing, assigned: splits.Assignment, watcher: Watch
         shown += within[counts > 1][:_SHOWN_GROUPS].tolist()
     grouping = Grouping(int((sizes > 1).sum()), int(sizes[sizes > 1].sum()), tuple(shown))
     largest = [listing.examples[row].name for row in np.flatnonzero(assigned.groups == numbers[sizes.argmax()])]
+    tie = "share a text or a group" if listing.kind == "line" else "are near-copies or share a group"
     watcher.note(
-        f"{grouping.examples:,} of the {len(assigned.groups):,} examples are near-copies or share a group. They form "
+        f"{grouping.examples:,} of the {len(assigned.groups):,} examples {tie}. They form "
         f"{grouping.count:,} groups, which are never cut between splits. The largest is {some(largest, 2)}."
     )
     return grouping
 
 
 def _report_gaps(task: Task, labels: np.ndarray, assigned: np.ndarray, watcher: Watcher) -> None:
-    for head, column in zip(task.heads, labels.T, strict=True):
-        held_out = column[(assigned != TRAIN) & (column != MISSING)]
+    for head, column in zip(task.heads, np.array_split(labels, len(task.heads), axis=1), strict=True):
+        held_out = column[(assigned != TRAIN)[:, None] & (column != MISSING)]
         if unseen := [head.classes[label] for label in np.setdiff1d(held_out, column[assigned == TRAIN])]:
-            watcher.note(f"In '{head.name}', training has no example of {some(unseen)}. These will count as errors.")
+            outcome = "These may be misread" if task.reads_lines else "These will count as errors"
+            watcher.note(f"In '{head.name}', training has no example of {some(unseen)}. {outcome}.")
     for split, name in enumerate(SPLITS):
         if not (assigned == split).any():
             watcher.note(f"The {name} split is empty.")

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from slimheads.data import generated
 from slimheads.data.options import SourceOptions
 from slimheads.data.sources import idx
 from slimheads.data.sources.examples import Listing
@@ -9,22 +10,28 @@ from slimheads.data.sources.image_finder import ImageFinder
 from slimheads.data.sources.image_folders import first_group, read_folder
 from slimheads.data.sources.labelled_rows import read_image_table
 from slimheads.data.sources.rows import key
+from slimheads.data.sources.strings import group_equal_texts, read_generated_lines, read_string_table
 from slimheads.data.sources.texts import read_texts
 from slimheads.support.errors import UserError
 
 
 def gather(options: SourceOptions) -> Listing:
     """Lists the examples of every path in `options`, without decoding any picture."""
-    main = options.text_path or options.labels_path or options.images_path
+    main = options.text_path or options.labels_path or options.strings_path or options.images_path
     if main is None or (options.text_path is None) == (options.images_path is None):
         raise UserError("Give one source: `images_path` (with `labels_path` for a label table), or `text_path`.")
+    if options.strings_path and (options.labels_path or options.text_path or options.label_columns):
+        raise UserError(
+            "`strings_path` gives each picture's text. Leave out `labels_path`, `text_path`, `label_columns`."
+        )
+    has_table = options.labels_path or options.strings_path
     for name in ("group_column", "label_columns", "split_column"):
-        if getattr(options, name) and not (options.text_path or options.labels_path):
+        if getattr(options, name) and not (options.text_path or has_table):
             raise UserError(f"`{name}` needs a table. Give it with `labels_path`.")
     if options.text_path and (options.group_pattern or options.synthetic_path or options.labels_path):
         raise UserError("`group_pattern`, `synthetic_path` and `labels_path` are for images. Leave them out.")
 
-    finder = ImageFinder(_folder(options.images_path)) if options.images_path and options.labels_path else None
+    finder = ImageFinder(_folder(options.images_path)) if options.images_path and has_table else None
     listing = _read(main, options, finder)
     for split, path in (("validation", options.validation_path), ("test", options.test_path)):
         if path:
@@ -38,17 +45,21 @@ def gather(options: SourceOptions) -> Listing:
     if options.group_pattern:
         _group_by_name(listing, options.group_pattern)
     if options.synthetic_path:
-        drawn = read_folder(_folder(options.synthetic_path), None)
+        drawn = _read_images(_folder(options.synthetic_path), None)
         for example in drawn.examples:
             example.split, example.synthetic = "train", True
         if len(listing.columns) == 1:
             drawn.columns = listing.columns
         join(listing, drawn, options.synthetic_path)
+    if listing.kind == "line":
+        group_equal_texts(listing)
     return listing
 
 
 def join(listing: Listing, other: Listing, path: Path) -> None:
     """Adds `other`, which was read from `path`, matching its label columns by their titles."""
+    if other.kind != listing.kind:
+        raise UserError(f"{path} holds {other.kind}s, and the training source {listing.kind}s. Give the same kind.")
     places = {key(title): place for place, title in enumerate(other.columns)}
     if set(places) != set(map(key, listing.columns)):
         raise UserError(
@@ -71,8 +82,14 @@ def _read(path: Path, options: SourceOptions, finder: ImageFinder | None) -> Lis
     if options.text_path:
         return read_texts(path, options)
     if finder:
-        return read_image_table(path, finder, options)
-    return idx.read_idx(path) if idx.image_files(_folder(path)) else read_folder(path, options.label_pattern)
+        return (read_string_table if options.strings_path else read_image_table)(path, finder, options)
+    return _read_images(_folder(path), options.label_pattern)
+
+
+def _read_images(folder: Path, label_pattern: str | None) -> Listing:
+    if (origin := generated.read_description(folder)) and origin.get("lines"):
+        return read_generated_lines(folder, origin)
+    return idx.read_idx(folder) if idx.image_files(folder) else read_folder(folder, label_pattern)
 
 
 def _folder(path: Path) -> Path:

@@ -48,7 +48,7 @@ def read_image_table(path: Path, finder: ImageFinder, options: SourceOptions) ->
     if key(table.header[place]) not in FILE_TITLES and not options.file_column and finder.knows(table.header[place]):
         raise _no_header(path)
     listing = Listing("image")
-    for row, example in _examples(table, place, options, listing):
+    for row, example in row_examples(table, place, options, listing):
         try:
             example.name = example.content = finder.find(example.content)
             listing.examples.append(example)
@@ -64,7 +64,7 @@ def read_text_table(path: Path, options: SourceOptions) -> Listing:
     table = read_table(path, options.encoding, (title,))
     listing = Listing("text")
     listing.examples = [
-        example for _, example in _examples(table, table.column(title, "text_column"), options, listing)
+        example for _, example in row_examples(table, table.column(title, "text_column"), options, listing)
     ]
     return listing
 
@@ -78,7 +78,7 @@ def _no_header(path: Path) -> UserError:
     return UserError(f"{path} has no header row. Add one that names the columns, such as: file,label")
 
 
-def _examples(table: Table, content: int, options: SourceOptions, listing: Listing) -> Iterator[tuple[Row, Example]]:
+def row_examples(table: Table, content: int, options: SourceOptions, listing: Listing) -> Iterator[tuple[Row, Example]]:
     """One for each row, whose content is the cell at `content`. Sets the listing's columns, and its account."""
     group = table.column(options.group_column, "group_column") if options.group_column else None
     split = _split_column(table, content, options)

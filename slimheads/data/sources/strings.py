@@ -1,28 +1,95 @@
-"""Frames whose text is known, from a table with the columns `file,text`."""
+"""Pictures whose text is known: from a table with the columns `file,text`, or from a folder of generated lines."""
 
+import os
+import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from slimheads.core.inputs.folders import image_names
+from slimheads.core.task import MOST_CHARACTERS, UNREADABLE
+from slimheads.data import generated
+from slimheads.data.options import SourceOptions
 from slimheads.data.sources.cell_formats import Unshown
+from slimheads.data.sources.examples import Example, Listing
 from slimheads.data.sources.image_finder import ImageFinder
-from slimheads.data.sources.labelled_rows import SPREADSHEET_ERRORS, file_table
+from slimheads.data.sources.labelled_rows import SPREADSHEET_ERRORS, file_table, row_examples
+from slimheads.data.sources.tables import Table
 from slimheads.inference.reading.reader import plain_text
 from slimheads.support.errors import UserError
+
+_ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d\d")  # What Excel saves for a long number.
 
 
 def read_labels(path: Path, encoding: str) -> list[tuple[str, str, str]]:
     """Each row's place in the table, its file cell and its text."""
-    table, file_place = file_table(path, encoding, None, ("text",))
-    if (text_place := table.find("text")) is None:
-        raise UserError(f"{path} has no column 'text'. Its header should be: file,text")
+    table, file_place, text_place = _string_table(path, SourceOptions(encoding=encoding))
+    return [(row.place, row.cells[file_place], plain_text(row.cells[text_place])) for row in table.rows]
+
+
+def read_string_table(path: Path, finder: ImageFinder, options: SourceOptions) -> Listing:
+    table, file_place, text_place = _string_table(path, options)
+    listing = Listing("line", objective="sequence")
+    for row, example in row_examples(
+        table, file_place, replace(options, label_columns=(table.header[text_place],)), listing
+    ):
+        text = plain_text(row.cells[text_place]) if example.labels[0] else None
+        if "\n" in (text or ""):
+            raise UserError(
+                f"{path}, {row.place}: the text has several lines, and a picture must show one. Cut such frames into "
+                "lines with generate_train_data, giving it `frames_path` and `labels_path`."
+            )
+        try:
+            example.name = example.content = finder.find(example.content)
+            _add(listing, example, text)
+        except LookupError as error:
+            listing.problems.append(f"{path}, {row.place}: {error}")
+    if listing.problems and not listing.examples:
+        raise UserError(f"{listing.problems[0]}, and no other row is usable. Check `images_path` and `file_column`.")
+    listing.columns = ("text",)
+    return listing
+
+
+def read_generated_lines(folder: Path, origin: dict[str, Any]) -> Listing:
+    listing = Listing("line", columns=("text",), objective="sequence", origin=origin)
+    for name in image_names(folder):
+        path = os.path.join(folder, name)
+        _add(listing, Example(path, path, ()), plain_text(generated.text_of(name)))
+    return listing
+
+
+def group_equal_texts(listing: Listing) -> None:
+    """A model can learn a text by heart. Splits that the user gave stand, and are scored whole."""
+    for example in listing.examples:
+        if not example.synthetic:
+            example.groups += (f"{example.split} text {example.labels[0]}",)
+
+
+def _add(listing: Listing, example: Example, text: str | None) -> None:
+    if len(text or "") > MOST_CHARACTERS:
+        listing.problems.append(f"{example.name}: its text is longer than the limit of {MOST_CHARACTERS} characters")
+    elif UNREADABLE in (text or ""):
+        listing.problems.append(f"{example.name}: its text holds U+FFFD, the mark of a character lost in saving")
+    else:
+        example.labels = (text,)
+        listing.examples.append(example)
+
+
+def _string_table(path: Path, options: SourceOptions) -> tuple[Table, int, int]:
+    """With the places of its file column and its text column."""
+    title = options.text_column or "text"
+    table, file_place = file_table(path, options.encoding, options.file_column, (title,))
+    if (text_place := table.find(title)) is None:
+        raise UserError(f"{path} has no column '{title}'. Its header should be: file,{title}")
     for row in table.rows:
         text = row.cells[text_place]
-        if isinstance(text, Unshown) or text in SPREADSHEET_ERRORS:
+        if isinstance(text, Unshown) or text in SPREADSHEET_ERRORS or _ROUNDED.fullmatch(text):
             raise UserError(
                 f"{path}, {row.place}: the cell holds the value {text}, which may not be what is printed. "
                 "Format the column as text, and type it again."
             )
-    return [(row.place, row.cells[file_place], plain_text(row.cells[text_place])) for row in table.rows]
+    return table, file_place, text_place
 
 
 def labelled_paths(path: Path, encoding: str, inputs: Sequence[Path]) -> Iterator[tuple[str, str]]:

@@ -1,1 +1,1 @@
-"""Drawing training images: captcha characters, printed characters and non-examples."""
+"""Drawing training images: captcha characters, lines of print and non-examples."""

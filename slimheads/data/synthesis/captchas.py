@@ -1,21 +1,25 @@
-"""Single noisy characters from the `captcha` library, made repeatable."""
+"""Noisy characters and strings from the `captcha` library, made repeatable."""
 
 import io
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import captcha.image
+import numpy as np
 from PIL import Image, ImageFont
 
+from slimheads.core.inputs.image_files import encode_png
+from slimheads.core.task import DEFAULT_ALPHABET
 from slimheads.core.watcher import SILENT, Watcher
 from slimheads.data import generated
-from slimheads.data.synthesis.fonts import check_glyphs
-from slimheads.support.parallel import chunked, map_on_cores
+from slimheads.data.options import DrawOptions
+from slimheads.data.synthesis.fonts import check_glyphs, font_files
 
 SIZE, FONT_SIZE = 28, 24
+_STRING_FONT_SIZES = 42, 50, 56
 
 
 class _SeededSecrets(random.Random):
@@ -31,8 +35,8 @@ class _SeededSecrets(random.Random):
 class _CachedFont(ImageFont.FreeTypeFont):
     """Rasterising the same few glyphs again for every image is a large part of the library's time."""
 
-    def __init__(self, path: str) -> None:
-        super().__init__(path, FONT_SIZE)
+    def __init__(self, path: str, size: int) -> None:
+        super().__init__(path, size)
         self._boxes: dict[str, Any] = {}
         self._masks: dict[str, Any] = {}
 
@@ -48,51 +52,45 @@ class _CachedFont(ImageFont.FreeTypeFont):
 
 
 @cache
-def _painter(fonts: tuple[str, ...]) -> captcha.image.ImageCaptcha:
-    painter = captcha.image.ImageCaptcha(SIZE, SIZE)
-    painter._truefonts = [_CachedFont(path) for path in fonts or captcha.image.DEFAULT_FONTS]
+def _painter(fonts: tuple[str, ...], most_characters: int | None) -> captcha.image.ImageCaptcha:
+    """For single characters, or else for strings at the library's own height and sizes."""
+    painter = captcha.image.ImageCaptcha(*(40 * max(most_characters, 2), 60) if most_characters else (SIZE, SIZE))
+    sizes = _STRING_FONT_SIZES if most_characters else (FONT_SIZE,)
+    painter._truefonts = [_CachedFont(path, size) for path in fonts or captcha.image.DEFAULT_FONTS for size in sizes]
     return painter
 
 
 def draw(
-    numbers: Iterable[int], seed: int | str, alphabet: str, fonts: tuple[str, ...] = ()
-) -> Iterator[tuple[Image.Image, int]]:
-    """Yields an RGB image and its place in the alphabet. Each depends on the seed and its own number alone."""
+    number: int, seed: int | str, alphabet: str, fonts: tuple[str, ...] = (), length: Sequence[int] | None = None
+) -> tuple[Image.Image, str]:
+    """An RGB image and its text, which depend on the seed and the number alone. `length` is the fewest and most."""
     module: Any = captcha.image
-    for number in numbers:
-        source = _SeededSecrets(f"{seed}/{number}")
-        label = source.randbelow(len(alphabet))
-        original, module.secrets = module.secrets, source
-        try:
-            image = _painter(fonts).generate_image(alphabet[label])
-        finally:
-            module.secrets = original
-        yield image, label
+    source = _SeededSecrets(f"{seed}/{number}")
+    text = "".join(alphabet[source.randbelow(len(alphabet))] for _ in range(source.randint(*length) if length else 1))
+    original, module.secrets = module.secrets, source
+    try:
+        return _painter(fonts, length[1] if length else None).generate_image(text), text
+    finally:
+        module.secrets = original
 
 
-def generate(
-    folder: Path,
-    count: int,
-    seed: int,
-    alphabet: str,
-    fonts: tuple[str, ...] = (),
-    watcher: Watcher = SILENT,
-    workers: int | None = None,
-) -> None:
-    """Fills `folder` with `image<N>_<label>.jpg`, in place of an earlier run's images."""
+def generate(folder: Path, options: DrawOptions, watcher: Watcher = SILENT, workers: int | None = None) -> None:
+    """Fills `folder` with `image<N>_<label>.jpg`, or `image<N>_<text>.png`, in place of an earlier run's images."""
+    alphabet, fonts = options.alphabet or DEFAULT_ALPHABET, font_files(options.fonts)
     check_glyphs(fonts or captcha.image.DEFAULT_FONTS, alphabet)
-    origin = {"style": "captcha", "alphabet": alphabet, "fonts": list(fonts)}
-    with generated.replacing(folder, origin) as (stage, ledger), watcher.progress("Drawing", count) as advance:
-        work = partial(_write_chunk, stage, seed, alphabet, fonts)
-        for lines in map_on_cores(work, chunked(range(count), 250), workers):
-            ledger += lines
-            advance(len(ledger))
+    origin: dict[str, Any] = {"style": "captcha", "alphabet": alphabet, "fonts": list(fonts)}
+    if options.length:
+        origin |= {"lines": True, "length": list(options.length)}
+    make = partial(_file, options.seed, alphabet, fonts, options.length)
+    generated.fill(folder, origin, options.count, make, watcher, workers)
 
 
-def _write_chunk(stage: Path, seed: int, alphabet: str, fonts: tuple[str, ...], numbers: list[int]) -> list[str]:
-    images = []
-    for number, (image, label) in zip(numbers, draw(numbers, seed, alphabet, fonts), strict=True):
-        content = io.BytesIO()
-        image.save(content, "JPEG", quality=95, subsampling=0)  # Halved chroma would smear colours at this size.
-        images.append((f"image{number}_{label}.jpg", content.getvalue()))
-    return generated.save(stage, images)
+def _file(
+    seed: int, alphabet: str, fonts: tuple[str, ...], length: Sequence[int] | None, number: int
+) -> tuple[str, bytes]:
+    image, text = draw(number, seed, alphabet, fonts, length)
+    if length:
+        return generated.line_name(f"image{number}", text), encode_png(np.asarray(image))
+    content = io.BytesIO()
+    image.save(content, "JPEG", quality=95, subsampling=0)  # Halved chroma would smear colours at this size.
+    return f"image{number}_{alphabet.index(text)}.jpg", content.getvalue()

@@ -1,5 +1,7 @@
 """Glyphs on a grid of 5 by 7 dots, in several shapes each, since printers' fonts differ."""
 
+from functools import cache
+
 import numpy as np
 
 # Rows from the top, each a digit in base 32 whose bits are the five dots: v is a full row, h the two outer dots.
@@ -44,9 +46,27 @@ _SHAPES = {
     ".": "00000cc 00000cc 0000cc0 0000004",
     "-": "000v000 000e000 000f000",
     "/": "01248g0 11248gg 122488g",
+    ",": "0000c48 0000448",
+    "+": "044v440",
+    "=": "00v0v00",
+    "_": "000000v",
+    "#": "aavavaa",
+    "%": "op248j3",
+    "*": "04lel40",
+    "(": "2488842",
+    ")": "8422248",
+    "<": "248g842",
+    ">": "8421248",
 }
 
 
+@cache
+def within(alphabet: str) -> str:
+    """The characters that the grid font has."""
+    return "".join(character for character in alphabet if character in _SHAPES)
+
+
+@cache
 def shapes(character: str) -> list[np.ndarray]:
     """bool `[7, 5]` each; none for a character that the grid font lacks."""
     rows = (np.array([int(digit, 32) for digit in shape]) for shape in _SHAPES.get(character, "").split())

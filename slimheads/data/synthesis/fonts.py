@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import captcha.image
 from PIL import ImageFont
 
 from slimheads.support.errors import UserError
@@ -15,6 +16,11 @@ def font_files(paths: Iterable[Path]) -> tuple[str, ...]:
         inside = sorted(file for file in path.rglob("*") if file.suffix.lower() in (".ttf", ".otf", ".ttc"))
         found += inside or [path]
     return tuple(str(path.resolve()) for path in found)
+
+
+def drawing_fonts(given: Iterable[str]) -> tuple[str, ...]:
+    """Those that still exist; or else the ones that come with the dependencies. The empty name is Pillow's own."""
+    return tuple(font for font in given if Path(font).is_file()) or (*captcha.image.DEFAULT_FONTS, "")
 
 
 def check_glyphs(fonts: Sequence[str], alphabet: str) -> None:

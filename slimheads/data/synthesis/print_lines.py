@@ -1,201 +1,139 @@
-"""Drawing one line of print as a camera would see it, with the place of every character."""
+"""Drawing one line of print as a camera would see it."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cache
-from typing import cast
+from random import Random
 
 import cv2
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
 
-from slimheads.data.synthesis import dot_font
+from slimheads.core.inputs.line_augment import bent, blotches, degraded, grain
+from slimheads.core.task import MOST_CHARACTERS, UNREADABLE
+from slimheads.data.synthesis import pens, scenery
+from slimheads.data.synthesis.line_texts import make_text
+from slimheads.data.synthesis.scenery import Place
 
-TALL = 56  # A capital's height on the canvas.
-_ROWS, _TOP = 2 * TALL, TALL // 2
-
-Pen = Callable[[str], np.ndarray]  # A character -> its ink from 0 to 255, the canvas's height and its own width.
-
-
-@dataclass(frozen=True)
-class DrawnLine:
-    pixels: np.ndarray  # Dark on light; the line runs along the middle, TALL high.
-    spans: list[tuple[str, int, int]]  # Each whole character with its first and last column. Smeared ones are absent.
-    left: int
-    right: int
+_LEAST_PITCH = 8  # Pixels a character. Two equal ones need three of the reader's steps between them.
+_SAME_UPSIDE_DOWN = set("0125689HINOSXZMWlosxzbdpqnu-+=/\\|%#$*:()[]{}<>~")  # Or like another character.
 
 
-def draw_line(text: str, fonts: Sequence[str], rng: np.random.Generator, smears: float = 0.04) -> DrawnLine:
-    """`fonts` are files; the empty name stands for Pillow's own font. A space leaves a gap."""
-    font = str(rng.choice(fonts))
-    kind = rng.choice(["font", "dots", "strokes"], p=[0.42, 0.46, 0.12])
-    pen = _font_pen(font, rng) if kind == "font" else _grid_pen(font, kind == "strokes", rng)
-    gap = rng.choice([-0.03, 0.04, 0.1, 0.16, 0.24, 0.35]) * TALL
-    cell = pen("0" if dot_font.shapes(text.strip()[0]) else text.strip()[0]).shape[1] * (rng.random() < 0.6)
-    canvas = np.zeros((_ROWS, (2 * len(text) + 6) * TALL), np.uint8)
-    spans, cursor = [], 2 * TALL
-    for character in text:
-        glyph = np.zeros((_ROWS, TALL // 2), np.uint8) if character == " " else pen(character)
-        room = max(cell, glyph.shape[1])  # Equal cells, as most printers use.
-        left = cursor + (room - glyph.shape[1]) // 2
-        if character != " " and rng.random() < smears:
-            glyph = _smeared(glyph, rng)
-        elif character != " ":
-            spans.append((character, left, left + glyph.shape[1]))
-        place = canvas[:, left : left + glyph.shape[1]]
-        np.maximum(place, np.roll(glyph, round(rng.normal(0, 0.8)), axis=0), out=place)
-        cursor += max(4, round(room + gap + rng.normal(0, 0.7)))
-    canvas = canvas[:, : cursor + 2 * TALL]
-    _add_surroundings(canvas, cursor, rng)
-    return DrawnLine(photograph(canvas, rng), spans, 2 * TALL, cursor)
+def draw_line(
+    height: int, width: int, alphabet: str, fonts: tuple[str, ...], random: Random, with_misprints: bool = False
+) -> tuple[np.ndarray, str]:
+    """uint8 `[height, width]`, and its text without spaces.
+
+    `with_misprints` adds what a reader must not pass: smeared characters, lines that are upside down and pairs of
+    lines, all spelled with UNREADABLE, and pictures with no text.
+    """
+    canvas, fault = np.zeros((height, width), np.uint8), random.random() if with_misprints else 1
+    if fault < 0.03:
+        scenery.clutter(canvas, fonts, random)
+        return _photograph(canvas, 1, random), ""
+    is_pair = fault < 0.05
+    tall = round(height * random.uniform(0.3, 0.44)) if is_pair else _capital_height(height, random)
+    margins = [random.choice((0.1, 0.2, 0.2, 0.5, 0.5, 1.5)) * random.random() * tall for _ in range(2)]
+    room = max(width - sum(margins), width / 2)
+
+    pen = pens.choose_pen(alphabet, fonts, random)
+    natural = max(pen.glyph(pen.alphabet[len(pen.alphabet) // 4]).shape[1] + pen.gap, 0.55 * pens.TALL) / pens.TALL
+    pitch = max(natural * tall * 2 ** random.triangular(-1.1, 1.1, -0.2), _LEAST_PITCH + 1)
+    text = make_text(int(np.clip(round(room / pitch), 1, MOST_CHARACTERS)), pen.alphabet, random)
+    ink, text = _written(text, pen, 0.05 <= fault < 0.09, random)
+
+    length = round(min(room, 2.2 * ink.shape[1] * tall / pens.TALL))
+    slack = height - tall * (2.2 if is_pair else 1)
+    top = slack * random.betavariate(2, 2) + (random.random() < 0.12) * random.uniform(-0.25, 0.25) * tall
+    line = Place(round((width - length) * (margins[0] + 1) / (sum(margins) + 2)), round(top), length, tall)
+    scenery.stamp_line(canvas, ink, line)
+    if is_pair:
+        scenery.stamp_line(canvas, _other(text, pen, random), _below(line))
+    elif random.random() < 0.75:
+        scenery.surround(canvas, line, fonts, random)
+    canvas = _askew(canvas, line, random)
+    is_turned = 0.09 <= fault < 0.125 and len(set(text) - _SAME_UPSIDE_DOWN) >= len(text) / 4
+    if is_turned:
+        canvas = cv2.rotate(canvas, cv2.ROTATE_180)
+    # Blur that large print survives would wipe out small or narrow print.
+    harshness = min(tall / 24, length / len(text) / 13, 1.3)
+    return _photograph(canvas, harshness, random), UNREADABLE * len(text) if is_pair or is_turned else text
 
 
-def photograph(ink: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Ink from 0 to 255 -> a grey picture, with uneven ink and light, streaks, blur and noise."""
-
-    def blotches(*grid: int | np.integer) -> np.ndarray:
-        return cv2.resize(
-            rng.normal(0, 1, np.array(grid)).astype(np.float32), ink.shape[::-1], interpolation=cv2.INTER_CUBIC
-        )
-
-    across = ink.shape[1] // TALL + 2
-    cover = cv2.GaussianBlur(ink.astype(np.float32) / 255, (0, 0), rng.uniform(0.5, 2))
-    cover *= (1 + rng.choice([0, 0.08, 0.2]) * blotches(8, 4 * across)).clip(0.2, 1.1)
-    paper = 1 + rng.uniform(0, 0.06) * blotches(2, across)
-    if rng.random() < 0.35:
-        paper -= rng.uniform(0.03, 0.18) * blotches(rng.integers(2, 9), rng.integers(1, 7) * across).clip(0)
-    pixels = rng.uniform(150, 250) * paper * (1 - rng.uniform(0.5, 0.95) * cover)
-    noise = rng.standard_normal(ink.shape, np.float32) * rng.choice([1, 4, 10])
-    return (pixels + noise).clip(0, 255).astype(np.uint8)
+def _capital_height(height: int, random: Random) -> int:
+    """A taller picture holds more surroundings, not larger print."""
+    return round(random.triangular(13, 34, 26) if height <= 32 else random.triangular(16, 0.4 * height + 20, 23))
 
 
-def clutter(rng: np.random.Generator) -> DrawnLine:
-    """A stretch with no print: stains, scratches, screws and edges."""
-    canvas = np.zeros((_ROWS, 10 * TALL), np.uint8)
-    if rng.random() < 0.5:
-        field = rng.normal(0, 1, (rng.integers(2, 14), rng.integers(12, 70))).astype(np.float32)
-        field = cv2.resize(field, canvas.shape[::-1], interpolation=cv2.INTER_CUBIC)
-        canvas = ((field - rng.uniform(0, 1)) * rng.choice([80, 200, 600])).clip(0, 255).astype(np.uint8)
-    else:
-        for x in rng.integers(0, canvas.shape[1], 12):
-            _add_object(canvas, int(x), rng)
-    return DrawnLine(photograph(canvas, rng), [], TALL, 9 * TALL)
+def _below(line: Place) -> Place:
+    return Place(line.left, line.top + round(1.25 * line.height), line.width, line.height)
 
 
-@cache
-def _glyph(font: str, character: str) -> np.ndarray:
-    def opened(size: float) -> ImageFont.FreeTypeFont:
-        return ImageFont.truetype(font, size) if font else cast(ImageFont.FreeTypeFont, ImageFont.load_default(size))
-
-    capital = -opened(100).getbbox("H" if character < "\u2e80" else character, anchor="ls")[1]
-    picture = Image.new("L", (3 * TALL, _ROWS))
-    ImageDraw.Draw(picture).text((TALL, _TOP + TALL), character, 255, opened(100 * TALL / capital), anchor="ls")
-    return np.asarray(picture)
+def _other(text: str, pen: pens.Pen, random: Random) -> np.ndarray:
+    return _written(make_text(len(text), pen.alphabet, random), pen, False, random)[0]
 
 
-def _trimmed(glyph: np.ndarray) -> np.ndarray:
-    columns = np.flatnonzero(glyph.max(axis=0) > glyph.max() // 3)
-    return glyph[:, columns[0] : columns[-1] + 1] if len(columns) else glyph[:, :2]
-
-
-def _font_pen(font: str, rng: np.random.Generator) -> Pen:
-    stretch, spread = rng.uniform(0.55, 1.25), int(rng.choice([-1, 0, 0, 1, 2, 3]))
-    kernel = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * abs(spread) + 1,) * 2)
-
-    def pen(character: str) -> np.ndarray:
-        glyph = cv2.resize(_glyph(font, character), None, fx=stretch, fy=1, interpolation=cv2.INTER_AREA)
-        glyph = _trimmed((cv2.dilate if spread > 0 else cv2.erode)(glyph, kernel)).copy()
-        if rng.random() < 0.08:  # A dead nozzle or a scratch breaks the character.
-            row, column = _TOP + rng.integers(TALL), rng.integers(glyph.shape[1])
-            glyph[(slice(row, row + 3),) if rng.random() < 0.5 else (slice(None), slice(column, column + 2))] = 0
-        return glyph
-
-    return pen
-
-
-def _grid_pen(font: str, joins_dots: bool, rng: np.random.Generator) -> Pen:
-    radius = rng.uniform(0.27, 0.66) * TALL / 7
-    aspect, oval = rng.uniform(0.55, 1.0) if joins_dots else rng.uniform(0.75, 1.55), rng.uniform(0.9, 1.4)
-    wobble, missing = (0, 0) if joins_dots else (rng.uniform(0, 0.9), rng.choice([0, 0, 0.02, 0.04]))
-    # A moving product leans each column, and drops that fly together bend it.
-    bend, sag = rng.normal(0, 0.9, 7) * (not joins_dots), rng.normal(0, 0.3) * (not joins_dots)
-    from_font = not joins_dots and rng.random() < 0.12
-
-    def pen(character: str) -> np.ndarray:
-        if (shapes := dot_font.shapes(character)) and not from_font:
-            rows, columns = np.nonzero(shapes[rng.integers(len(shapes))])
-            pitch, size = (TALL - 2 * radius) / 6, radius
-            points = np.column_stack(
-                [columns * pitch * aspect + bend[rows] * 0.6, rows * pitch + radius + _TOP + sag * columns]
-            )
+def _written(text: str, pen: pens.Pen, has_smear: bool, random: Random) -> tuple[np.ndarray, str]:
+    glyphs, spelled = [], ""
+    smeared = random.randrange(len(text)) if has_smear else None
+    for place, character in enumerate(text):
+        if character == " ":
+            space = np.zeros((pens.ROWS, random.randint(12, 30)), np.uint8)
+            glyphs.append(scenery.emblem(random) if random.random() < 0.2 else space)
+        elif place == smeared and character.isalnum():
+            glyphs.append(_smeared(pen.finish(np.pad(pen.glyph(character), ((0, 0), (2, 2)))), random))
+            spelled += UNREADABLE
         else:
-            pitch, size = TALL / 11, radius * 7 / 11
-            small = cv2.resize(_glyph(font, character), None, fx=1 / pitch, fy=1 / pitch, interpolation=cv2.INTER_AREA)
-            rows, columns = np.nonzero(small > 0.45 * small.max())
-            points = (np.column_stack([columns - columns.min(), rows]) + 0.5) * pitch
-        points = (points + rng.normal(0, wobble, points.shape) + (10, 0)) * 16
-        glyph, spots = np.zeros((_ROWS, 3 * TALL), np.uint8), [tuple(point) for point in points.astype(int).tolist()]
-        for one, spot in enumerate(spots):
-            if len(spots) < 8 or rng.random() >= missing:
-                axes = round(16 * size * (1 if joins_dots else oval)), round(16 * size)
-                cv2.ellipse(glyph, spot, axes, 0, 0, 360, 255, cv2.FILLED, cv2.LINE_AA, 4)
-            for other in range(one) if joins_dots else ():
-                if max(abs(rows[one] - rows[other]), abs(columns[one] - columns[other])) == 1:
-                    cv2.line(glyph, spot, spots[other], 255, max(1, round(2 * size)), cv2.LINE_AA, 4)
-        return _trimmed(glyph)
-
-    return pen
+            glyphs.append(pen.glyph(character))
+            spelled += character
+    return pens.write(glyphs, pen, random), spelled
 
 
-def _smeared(glyph: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Wiped, blotted or half missing: a character that must not pass."""
-    kind = rng.integers(4)
-    if kind == 0:
-        return (cv2.GaussianBlur(glyph, (0, 0), rng.uniform(7, 14)) * rng.uniform(1, 2.5)).clip(0, 255).astype(np.uint8)
-    if kind == 1:
-        wiped = cv2.blur(glyph, (rng.integers(26, 50), rng.integers(1, 20)))
-        return (wiped * rng.uniform(1, 2)).clip(0, 255).astype(np.uint8)
-    glyph = glyph.copy()
+def _smeared(glyph: np.ndarray, random: Random) -> np.ndarray:
+    """Wiped, blotted or half missing."""
+    kind, glyph = random.randrange(4), glyph.copy()
+    if kind < 2:
+        return cv2.convertScaleAbs(cv2.blur(glyph, (random.randint(20, 40), random.randint(8, 22))), alpha=1 + kind / 2)
     if kind == 2:
-        middle = glyph.shape[1] // 2, _TOP + round(TALL * rng.uniform(0.35, 0.65))
-        axes = round(glyph.shape[1] * rng.uniform(0.45, 0.7)), round(TALL * rng.uniform(0.3, 0.55))
-        return cv2.ellipse(glyph, middle, axes, 0, 0, 360, int(rng.integers(150, 256)), cv2.FILLED)
-    cut = round(TALL * rng.uniform(0.4, 0.55))
-    glyph[slice(0, _TOP + cut) if rng.random() < 0.5 else slice(_TOP + TALL - cut, None)] = 0
+        glyph[pens.TOP - random.randint(-4, 8) : pens.TOP + pens.TALL + random.randint(-4, 8)] = random.randint(
+            150, 255
+        )
+        return glyph
+    middle = pens.TOP + pens.TALL // 2
+    glyph[slice(0, middle + 3) if random.random() < 0.5 else slice(middle - 3, None)] = 0
     return glyph
 
 
-def _add_surroundings(canvas: np.ndarray, end: int, rng: np.random.Generator) -> None:
-    """Neighbouring lines, rules, specks, and objects beside the text."""
-    own = canvas.copy()
-    for side in (-1, 1):
-        offset = side * round(TALL * rng.uniform(1.08, 1.4))
-        if rng.random() < 0.4:
-            move = np.array([[1, 0, rng.integers(-TALL, TALL)], [0, 1, offset]], float)
-            np.maximum(canvas, cv2.warpAffine(own, move, own.shape[::-1]), out=canvas)
-        elif rng.random() < 0.15:
-            row = _ROWS // 2 + offset - side * TALL // 2
-            canvas[row : row + side * rng.integers(2, 12) : side] = rng.integers(100, 256)
-        if rng.random() < 0.5:
-            _add_object(canvas, round((2 * TALL if side < 0 else end) + side * TALL * rng.uniform(0.7, 1.4)), rng)
-    for _ in range(rng.choice([0, 0, 10, 40])):
-        spot = int(rng.integers(canvas.shape[1])), int(rng.integers(_ROWS))
-        cv2.circle(canvas, spot, int(rng.integers(0, 2)), int(rng.integers(100, 256)), cv2.FILLED)
+def _askew(canvas: np.ndarray, line: Place, random: Random) -> np.ndarray:
+    """Tilted, leaning and in perspective, as far as the line stays in the picture."""
+    left, right, top, foot = line.left, line.left + line.width, line.top, line.top + line.height
+    corners = np.array([(left, top), (right, top), (right, foot), (left, foot)], np.float32)
+    free = max(min(top, len(canvas) - foot), 0) + 0.1 * line.height
+    rise = np.clip(random.gauss(0, random.choice((0.005, 0.03, 0.06))) * line.width / 2, -free, free)
+    lean = random.gauss(0, random.choice((0.01, 0.04, 0.11))) * line.height
+    moves = np.array([(lean, rise), (lean, -rise), (-lean, -rise), (-lean, rise)], np.float32)
+    moves += grain(4, 2, random) * (min(line.height, line.width / 2) * random.choice((0.005, 0.035)))
+    view = cv2.getPerspectiveTransform(corners, corners + moves)
+    canvas = cv2.warpPerspective(canvas, view, canvas.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+    return bent(canvas, random.uniform(0.3, 1) * line.height / 24, random) if random.random() < 0.3 else canvas
 
 
-def _add_object(canvas: np.ndarray, x: int, rng: np.random.Generator) -> None:
-    kind, shade, thickness = rng.integers(5), int(rng.integers(110, 256)), int(rng.integers(2, 10))
-    y, radius = round(TALL * rng.uniform(0.7, 1.3)), round(TALL * rng.uniform(0.18, 0.5))
-    if kind < 2:  # A border, which runs on past the line, at least one way.
-        top, bottom = [(0, _ROWS), (0, _ROWS), (0, y), (y, _ROWS)][rng.integers(4)]
-        cv2.line(canvas, (x, top), (x + int(rng.integers(-8, 9)), bottom), shade, thickness, cv2.LINE_AA)
-    elif kind == 2:  # A screw.
-        cv2.circle(canvas, (x, y), radius, shade, cv2.FILLED, cv2.LINE_AA)
-        slot = (radius * rng.uniform(-0.8, 0.8, 2)).astype(int)
-        cv2.line(canvas, ((x, y) - slot).tolist(), ((x, y) + slot).tolist(), shade // 3, 3, cv2.LINE_AA)
-    elif kind == 3:  # A logo.
-        cv2.fillPoly(canvas, [((x, y) + rng.uniform(-1, 1, (7, 2)) * (radius, TALL * 0.6)).astype(np.int32)], shade)
-    else:  # Smaller print.
-        for row in (y - 8, y + 16):
-            word = "".join(rng.choice(list("abcdeghkmnrs2358AEMR"), 2))
-            cv2.putText(canvas, word, (x - 14, row), cv2.FONT_HERSHEY_SIMPLEX, 0.7, shade, 2, cv2.LINE_AA)
+def _photograph(canvas: np.ndarray, harshness: float, random: Random) -> np.ndarray:
+    """Ink from 0 to 255 -> a grey picture of it, printed or embossed."""
+    ink, shape = canvas.astype(np.float32) / max(int(canvas.max()), 100), canvas.shape
+    if random.random() < 0.35:  # Uneven or worn.
+        size = random.choice((1.5, 3, 8))
+        ink *= (1 + random.uniform(0.1, 0.35) * blotches(shape, size, size, random)).clip(0.1, 1)
+    for _ in range(random.choice((0, 0, 0, 0, 0, 1, 3))):  # Dead nozzles, or a thermal head's dead dots.
+        ink[(random.randrange(shape[0]),) if random.random() < 0.4 else (..., random.randrange(shape[1]))] *= 0.2
+    if random.random() < 0.13:  # Raised or stamped, and lit from one side.
+        relief, turn = cv2.GaussianBlur(ink, (0, 0), random.uniform(0.5, 1)), random.uniform(0, 2 * np.pi)
+        across, down = (cv2.Sobel(relief, -1, *order, ksize=1) for order in ((1, 0), (0, 1)))
+        lit = across * float(np.cos(turn)) + down * float(np.sin(turn))
+        ink = random.choice((0, 0.3, 1, 1)) * ink + 0.7 * lit + random.uniform(0, 0.4) * cv2.magnitude(across, down)
+    elif random.random() < 0.12:  # A scanner's hard threshold.
+        ink = (
+            (ink + 0.1 * grain(shape[0], shape[1], random) * (ink > 0.05) - random.uniform(0.25, 0.45)) * 4 + 0.5
+        ).clip(0, 1)
+    if random.random() < 0.25:  # Brushed metal, cardboard or cloth.
+        high, wide = random.choices((1, 2, 5, 20), k=2)
+        ink += random.uniform(0.02, 0.12) * blotches(shape, high, wide, random)
+    contrast = random.uniform(25, 70) if random.random() < 0.25 else random.uniform(70, 250)
+    pixels = random.uniform(contrast, 262) - contrast * ink
+    return degraded(255 - pixels if random.random() < 0.27 else pixels, harshness, random)

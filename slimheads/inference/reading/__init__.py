@@ -1,1 +1,1 @@
-"""Frame -> lines -> characters -> string."""
+"""Frame -> lines -> string."""

@@ -1,4 +1,4 @@
-"""Finding where lines of print may be, from geometry alone. The classifier has the last word."""
+"""Finding where lines of print may be, from geometry alone. The reader has the last word."""
 
 import math
 from collections.abc import Iterator

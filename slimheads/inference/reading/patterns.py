@@ -1,4 +1,4 @@
-"""The subset of regular expressions that states a line's format: a row of places, each with its allowed characters."""
+"""The regular expressions that state a line's format, as places: each with its characters and those that may follow."""
 
 import re
 from collections.abc import Sequence
@@ -8,54 +8,110 @@ import numpy as np
 
 from slimheads.support.errors import UserError
 
-_PIECE = re.compile(
-    r"(?P<atom>\[\^?\]?(?:\\.|[^\]\\])*\]|\\[dwsDWS]|\\[^A-Za-z0-9]|[^\\()\[|*+?{])"
-    r"(?:(?P<sign>[?*+])|\{(?P<least>\d+)(?P<comma>,(?P<most>\d*))?\})?"
-)
-_MOST_PLACES = 200
-_SUBSET = r"characters, ., \d, \w and [sets], each with ?, *, +, {n} or {n,m}; no groups or |"
+_ATOM = re.compile(r"\[\^?\]?(?:\\.|[^\]\\])*\]|\\[dwsDWS]|\\[^A-Za-z0-9]|[^\\()\[|*+?{]")
+_GROUP = re.compile(r"\((?:\?:|\?P<\w+>|(?!\?))")
+_REPEAT = re.compile(r"(?P<sign>[?*+])|\{(?P<least>\d+)(?P<comma>,(?P<most>\d*))?\}")
+_MOST_PLACES, _DEEPEST = 200, 20
+_SUBSET = r"characters, ., \d, \w, [sets] and (groups) with |, each with ?, *, +, {n} or {n,m}"
+START = 0  # The place before the first character.
 
 
 @dataclass(frozen=True)
 class Pattern:
-    allowed: np.ndarray  # bool [places, classes]
-    follows: np.ndarray  # bool [places + 1, places + 1]: may place j follow place i? The last stands for both ends.
+    allowed: np.ndarray  # bool [places, 1 + alphabet], by the model's columns.
+    follows: list[set[int]]
+    ends: set[int]
 
     @staticmethod
-    def parse(text: str, classes: Sequence[str]) -> "Pattern":
-        places: list[tuple[list[bool], bool, bool]] = []  # Allowed classes, may be skipped, may repeat.
-        rest = re.sub(r"^\^|(?<!\\)\$$", "", text)
-        while rest:
-            if not (piece := _PIECE.match(rest)):
-                raise UserError(f"The pattern {text} cannot be used from '{rest}' on. It may hold {_SUBSET}.")
-            rest = rest[piece.end() :]
-            if piece["atom"] in (" ", r"\ ", r"\s"):  # Readings have no spaces.
-                continue
-            try:
-                allowed = [bool(re.fullmatch(piece["atom"], name)) for name in classes]
-            except re.error as error:
-                raise UserError(f"The pattern {text} is not a regular expression ({error}).") from None
-            if not any(allowed):
-                raise UserError(f"The model has no class for {piece['atom']} in {text}. It knows {''.join(classes)}.")
-            least, most = _repeats(piece)
-            count = max(least, 1) if most is None else most
-            if count < least or len(places) + count > _MOST_PLACES:
-                raise UserError(f"In the pattern {text}, a range is reversed or passes {_MOST_PLACES} characters.")
-            places += [(allowed, place >= least, most is None and place == count - 1) for place in range(count)]
-        if not places:
+    def parse(text: str, alphabet: Sequence[str]) -> "Pattern":
+        parser = _Parser(text, alphabet)
+        ends = parser.choice({START}, depth=0)
+        if parser.at < len(text):
+            raise parser.unusable()
+        if len(parser.allowed) == 1:
             raise UserError("A pattern is empty. Give one for each line of print.")
-        follows = np.zeros((len(places) + 1,) * 2, bool)
-        for place in range(-1, len(places)):
-            follows[place, place] = place >= 0 and places[place][2]
-            for later in range(place + 1, len(places) + 1):
-                follows[place, later] = True
-                if later == len(places) or not places[later][1]:
-                    break
-        return Pattern(np.array([allowed for allowed, _, _ in places]), follows)
+        return Pattern(np.array(parser.allowed), parser.follows, ends)
 
 
-def _repeats(piece: re.Match[str]) -> tuple[int, int | None]:
-    if piece["least"] is None:
-        return {None: (1, 1), "?": (0, 1), "*": (0, None), "+": (1, None)}[piece["sign"]]
-    least = int(piece["least"])
-    return least, least if not piece["comma"] else int(piece["most"]) if piece["most"] else None
+class _Parser:
+    """Each method takes the places that may come before what it reads, and returns those at which that may end."""
+
+    def __init__(self, text: str, alphabet: Sequence[str]) -> None:
+        self._text, self._alphabet, self.at = text, alphabet, 0
+        self.allowed = [[False] * (1 + len(alphabet))]
+        self.follows: list[set[int]] = [set()]
+        self._readings = 0
+
+    def unusable(self) -> UserError:
+        rest = self._text[self.at :] or "its end"
+        return UserError(f"The pattern {self._text} cannot be used from '{rest}' on. It may hold {_SUBSET}.")
+
+    def choice(self, before: set[int], depth: int) -> set[int]:
+        ends: set[int] = set()
+        current = before
+        while self.at < len(self._text) and self._text[self.at] != ")":
+            if self._text[self.at] == "|":
+                ends, current, self.at = ends | current, before, self.at + 1
+            else:
+                current = self._repeated(current, depth)
+        return ends | current
+
+    def _repeated(self, before: set[int], depth: int) -> set[int]:
+        """A repeated part is read again for each of its copies."""
+        start, first_place = self.at, len(self.allowed)
+        current = self._part(before, depth)
+        if not (repeat := _REPEAT.match(self._text, self.at)):
+            return current
+        least, most = _bounds(repeat)
+        if most is not None and not max(least, 1) <= most <= _MOST_PLACES:
+            raise self._too_long()
+        ends = before if least == 0 else set()
+        for copies in range(1, max(least, 1) if most is None else most):
+            ends = ends | current if copies >= least else ends
+            self.at, before, first_place = start, current, len(self.allowed)
+            current = self._part(current, depth)
+        if most is None:  # The last copy may follow itself.
+            entries = {place for earlier in before for place in self.follows[earlier] if place >= first_place}
+            for place in current:
+                self.follows[place] |= entries
+        self.at = repeat.end()
+        return ends | current
+
+    def _part(self, before: set[int], depth: int) -> set[int]:
+        self._readings += 1
+        if len(self.allowed) > _MOST_PLACES or self._readings > 20 * _MOST_PLACES or depth > _DEEPEST:
+            raise self._too_long()
+        if group := _GROUP.match(self._text, self.at):
+            self.at = group.end()
+            ends = self.choice(before, depth + 1)
+            if self.at == len(self._text):
+                raise self.unusable()
+            self.at += 1
+            return ends
+        if not (atom := _ATOM.match(self._text, self.at)):
+            raise self.unusable()
+        self.at = atom.end()
+        if atom[0] in (" ", r"\ ", r"\s", "^", "$"):  # Readings have no spaces, and a pattern covers the whole line.
+            return before
+        try:
+            allowed = [bool(re.fullmatch(atom[0], name)) for name in self._alphabet]
+        except re.error as error:
+            raise UserError(f"The pattern {self._text} is not a regular expression ({error}).") from None
+        if not any(allowed):
+            known = "".join(self._alphabet[:200])
+            raise UserError(f"The model has no character for {atom[0]} in {self._text}. It knows {known}")
+        for place in before:
+            self.follows[place].add(len(self.allowed))
+        self.allowed.append([False, *allowed])
+        self.follows.append(set())
+        return {len(self.allowed) - 1}
+
+    def _too_long(self) -> UserError:
+        return UserError(f"In the pattern {self._text}, a range is reversed or passes {_MOST_PLACES} characters.")
+
+
+def _bounds(repeat: re.Match[str]) -> tuple[int, int | None]:
+    if repeat["sign"]:
+        return {"?": (0, 1), "*": (0, None), "+": (1, None)}[repeat["sign"]]
+    least = int(repeat["least"])
+    return least, least if not repeat["comma"] else int(repeat["most"]) if repeat["most"] else None

@@ -4,7 +4,17 @@ from collections.abc import Callable
 from functools import partial
 
 from slimheads.core.settings import Architecture, Augmentation, Budget, Recipe
-from slimheads.modeling.networks import classic, compact, dinov2, efficientnet, imagenet, probe, resnet, textcnn
+from slimheads.modeling.networks import (
+    classic,
+    compact,
+    dinov2,
+    efficientnet,
+    imagenet,
+    probe,
+    reader,
+    resnet,
+    textcnn,
+)
 from slimheads.modeling.networks.network import Layers, Network, Pretrained, Probe
 from slimheads.support.errors import UserError
 from slimheads.support.tf import Tensor
@@ -136,6 +146,15 @@ NETWORKS = {
         ),
         Probe(working_sides={"global": 196, "grid": 196}, side_step=2 * dinov2.PATCH),
         max_side=320,
+    ),
+    "reader": Network(
+        input_kind="line",
+        preprocess=reader.preprocess,
+        trunk=reader.trunk,
+        pool=_as_it_is,
+        recipe=Recipe(optimizer="muon", learning_rate=0.002, batch_size=48, weight_decay=0.04, always_augments=True),
+        budget=Budget(epochs=250, min_steps=400, max_examples=90_000),
+        splits_batch=True,
     ),
     "textcnn": Network(
         input_kind="text",

@@ -1,0 +1,103 @@
+"""Lines of print as a model's input: grey, of one height, and each as wide as its own proportions make it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import cv2
+import numpy as np
+
+from slimheads.core.inputs import image_files
+from slimheads.core.inputs.image_kind import ImageSpec
+from slimheads.core.inputs.kind import Features, Graph, Outputs
+
+STEP = 4  # Pixels of width for each step of the output.
+LEAST_HEIGHT, LEAST_WIDTH, MOST_WIDTH = 32, 16, 2048
+
+
+@dataclass(frozen=True)
+class LineSpec(ImageSpec):
+    """`width` is that of the widest packed line. In a batch of `shape`, zeros follow each line; `cut` drops them."""
+
+    mean_width: int = 128
+
+    kind: ClassVar = "line"
+    rule: ClassVar = {
+        "resize_rule": "turn the picture grey, and scale it with OpenCV's INTER_AREA to `height` and to the multiple "
+        "of `step` from `min_width` to `max_width` that best keeps its proportions (halves round up)",
+        "step": STEP,
+        "min_width": LEAST_WIDTH,
+        "max_width": MOST_WIDTH,
+    }
+
+    @property
+    def training_shape(self) -> tuple[int | None, ...]:
+        return None, None, 1
+
+    @property
+    def graph_shape(self) -> tuple[int | None, ...]:
+        return self.height, None, 1
+
+    @property
+    def relative_cost(self) -> float:
+        return max(self.height * self.mean_width / (32 * 128), 0.7)
+
+    @property
+    def batch_size(self) -> int:
+        return 16
+
+    def within(self, side: int) -> "LineSpec":
+        return self
+
+    def own_width(self, rows: int, columns: int) -> int:
+        return min(max(int(columns * self.height / rows / STEP + 0.5) * STEP, LEAST_WIDTH), MOST_WIDTH)
+
+    def fit(self, pixels: np.ndarray) -> np.ndarray:
+        """Opaque 8-bit pixels `[any height, any width, 1 or 3]` -> `[height, own width, 1]`."""
+        grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.shape[2] == 3 else pixels
+        line = cv2.resize(grey, (self.own_width(*pixels.shape[:2]), self.height), interpolation=cv2.INTER_AREA)
+        if not line[:, -STEP:].any():  # Or a black end would pass for padding.
+            line[0, -1] = 1
+        return line[..., None]
+
+    def padded(self, lines: Sequence[np.ndarray]) -> np.ndarray:
+        """`[N, *shape]`. A line that is too wide is squeezed."""
+        batch = np.zeros((len(lines), *self.shape), np.uint8)
+        for row, line in zip(batch, lines, strict=True):
+            if line.shape[1] > self.width:
+                line = cv2.resize(line, (self.width, self.height), interpolation=cv2.INTER_AREA)[..., None]
+            row[:, : line.shape[1]] = line
+        return batch
+
+    def cut(self, line: np.ndarray) -> np.ndarray:
+        last = np.flatnonzero(line.any(axis=(0, 2))).max(initial=LEAST_WIDTH - 1)
+        return line[:, : (last // STEP + 1) * STEP]
+
+    def pieces(self, inputs: np.ndarray) -> list[np.ndarray]:
+        return [self.cut(line)[None] for line in inputs]
+
+    def run(self, graph: Graph, inputs: np.ndarray) -> Outputs:
+        """Each output is `[N, steps, columns]`, with zeros past a line's end."""
+        results, steps = [graph(piece) for piece in self.pieces(inputs)], inputs.shape[2] // STEP
+        return {
+            name: np.stack([np.pad(one[name][0], ((0, steps - one[name].shape[1]), (0, 0))) for one in results])
+            for name in results[0]
+        }
+
+    def convert(self, inputs: np.ndarray, texts: Sequence[str] | None) -> np.ndarray:
+        return self.padded([self.fit(self.cut(line)) for line in inputs])
+
+    def to_features(self, content: bytes) -> Features:
+        return {**super().to_features(content), "image/width": [image_files.png_width(content)]}
+
+    def from_features(self, stored: Sequence[bytes]) -> tuple[np.ndarray, None]:
+        return self.padded([image_files.decode_png(png) for png in stored]), None
+
+    def sample(self) -> tuple[bytes, np.ndarray]:
+        return ImageSpec(self.height, self.height, 1).sample()
+
+    def extended_by(self, newer: ImageSpec) -> ImageSpec:
+        return newer  # The network takes any size.
+
+    def _is_scaled_down(self, stored: ImageSpec) -> bool:
+        return self.height == stored.height

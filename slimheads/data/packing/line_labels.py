@@ -1,0 +1,48 @@
+"""Lines' texts -> an alphabet and label numbers."""
+
+import string
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+
+from slimheads.core.task import MISSING, MOST_CHARACTERS, Head
+from slimheads.core.watcher import Watcher
+from slimheads.data.options import PackOptions
+from slimheads.data.packing.groups import numbered
+from slimheads.data.packing.heads import MAX_CLASSES, Labelled
+from slimheads.data.sources.examples import Listing
+from slimheads.support.errors import UserError
+
+_COMMON_SHARE, _COMMON_COUNT = 0.02, 8
+# Who prints so many of a family prints the rest. Codes often do without I, O and Q, for their likeness to digits.
+_FAMILIES = ((string.digits, 5), ("ABCDEFGHJKLMNPRSTUVWXYZ", 12))
+
+
+def label(listing: Listing, options: PackOptions, watcher: Watcher) -> Labelled:
+    if options.heads or options.good_class:
+        raise UserError("`heads` and `good_class` are for classes, not for lines. Leave them out.")
+    texts = [example.labels[0] or "" for example in listing.examples]
+    seen = {character for text in texts for character in text}
+    drawn = listing.origin.get("alphabet")
+    alphabet = sorted(seen.union(drawn) if drawn else completed(seen))
+    if not 2 <= len(alphabet) <= MAX_CLASSES:
+        raise UserError(f"The texts have {len(alphabet):,} different characters. They need 2 to {MAX_CLASSES:,}.")
+    numbers = {character: number for number, character in enumerate(alphabet)}
+    labels = np.full((len(texts), MOST_CHARACTERS), MISSING, np.int32)
+    for row, text in zip(labels, texts, strict=True):
+        row[: len(text)] = [numbers[character] for character in text]
+    # A text that fills much of the set stays in training. Held out, it would take all its pictures along.
+    counts, common = Counter(texts), max(_COMMON_COUNT, _COMMON_SHARE * len(texts))
+    has_rare = 5 * sum(count for count in counts.values() if count <= common) >= len(texts)
+    classes = numbered(text if has_rare and counts[text] > common else None for text in texts)
+    return Labelled((Head("text", tuple(alphabet)),), False, labels, classes[:, None])
+
+
+def completed(characters: Iterable[str]) -> set[str]:
+    """With the digits or capitals that a few labelled lines happen to lack. Drawn lines teach those."""
+    result = set(characters)
+    for family, enough in _FAMILIES:
+        if len(result.intersection(family)) >= enough:
+            result.update(family)
+    return result

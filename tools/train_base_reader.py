@@ -1,0 +1,101 @@
+"""Trains the reader that ships with the package, on drawn print alone. Run it again to resume.
+
+python tools/train_base_reader.py --work_dir base_run
+"""
+
+import argparse
+import itertools
+import sys
+from contextlib import closing
+from pathlib import Path
+from random import Random
+
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+from slimheads.core.console_watcher import ConsoleWatcher
+from slimheads.core.inputs import LineSpec
+from slimheads.core.settings import Architecture, Recipe
+from slimheads.core.task import Head, Task
+from slimheads.data.synthesis.line_batches import draw_batch
+from slimheads.export.exporter import export
+from slimheads.export.options import ExportOptions
+from slimheads.inference import base_reader
+from slimheads.modeling.runs import Run, Samples
+from slimheads.support import files, speed
+from slimheads.support.parallel import ahead
+from slimheads.support.stored import npz_bytes
+from slimheads.support.tf import tf
+from slimheads.training import schedules
+from slimheads.training.cluster import find_cluster
+from slimheads.training.graph import TrainingGraph
+
+STEPS = 40_000
+SPEC = LineSpec(height=32, width=192, channels=1)
+TASK = Task(SPEC, (Head("text", tuple(base_reader.ALPHABET)),), exclusive=False, objective="sequence")
+# Tuned models may be taller than the base. Long lines would teach nothing more to a network that sees 130 columns.
+HEIGHTS = (32,) * 9 + (40, 48, 56)
+WIDTHS = (24, 48, 64, 64, 96, 96, 96, 128, 128, 128, 160, 160, 192)
+PIXELS_A_BATCH = 48 * 32 * 112
+
+
+def listed_fonts() -> tuple[str, ...]:
+    fonts = []
+    for line in Path(__file__).with_name("base_fonts.txt").read_text("utf-8").splitlines()[1:]:
+        package, pattern = line.split()
+        found = [str(file) for file in Path("/usr/share/fonts").glob(pattern) if file.suffix in (".ttf", ".otf")]
+        if not found:
+            sys.exit(f"Debian's {package} is not installed. tools/base_fonts.txt lists all that are needed.")
+        fonts += sorted(found)
+    return tuple(fonts)
+
+
+def drawn(seed: str, fonts: tuple[str, ...], heights: tuple[int, ...] = HEIGHTS) -> tuple[np.ndarray, np.ndarray]:
+    random = Random(seed)
+    height, width = random.choice(heights), random.choice(WIDTHS)
+    count = 2 * round(min(PIXELS_A_BATCH / height / width, 80) / 2)
+    return draw_batch(count, (height, width), TASK.classes, base_reader.ALPHABET, fonts, random)
+
+
+def train(run: Run, fonts: tuple[str, ...]) -> None:
+    recipe, progress, watcher = run.recipe, run.progress(), ConsoleWatcher()
+    validation = [drawn(f"validation {number}", fonts, (SPEC.height,)) for number in range(30)]
+    lines = SPEC.padded([line for inputs, _ in validation for line in inputs])
+    labels = np.concatenate([labels for _, labels in validation])
+    run.begin(progress, Samples(lines[::10], lines, labels, np.arange(len(lines))))
+    batches = ahead(drawn(f"step {step}", fonts) for step in itertools.count(progress.step))
+    with tf.Graph().as_default(), closing(find_cluster(None, 64, True, watcher)) as cluster:
+        graph = TrainingGraph(run, cluster, [], None)
+        graph.load(run.values(progress.step) if progress.step else {})
+        for step in range(progress.step, recipe.num_steps):
+            graph.step(next(batches), schedules.learning_rate(recipe, step, recipe.num_steps, 1), recipe.weight_decay)
+            if (step + 1) % 1000 == 0 or step + 1 == recipe.num_steps:
+                progress = run.save(graph.session, graph.saver, step + 1, progress, keep=2)
+                watcher.note(f"Step {step + 1:,}: {graph.validate(validation).curves}")
+
+
+def publish(run: Run) -> None:
+    exported = export(run.folder, run.folder / "export", ExportOptions(formats=("onnx",))).folder
+    files.write_whole(base_reader.MODEL, (exported / "model.onnx").read_bytes())
+    values = run.values(run.progress().step)
+    kept = {name: value.astype(np.float16) for name, value in values.items() if name.endswith(("weights", "biases"))}
+    files.write_whole(base_reader.WEIGHTS, npz_bytes(kept))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--work_dir", type=Path, required=True)
+    parser.add_argument("--num_steps", type=int, default=STEPS)
+    flags = parser.parse_args()
+    flags.work_dir.mkdir(parents=True, exist_ok=True)
+    recipe = Recipe(optimizer="muon", learning_rate=0.0025, batch_size=48, weight_decay=0.03, num_steps=flags.num_steps)
+    run = Run(flags.work_dir, TASK, Architecture("reader"), recipe, flags.work_dir / "none.record", "drawn", [])
+    speed.keep_freed_memory()
+    with speed.one_blas_thread():
+        train(run, listed_fonts())
+    publish(run)
+
+
+if __name__ == "__main__":
+    main()
