@@ -42,8 +42,8 @@ def fit(
     Args:
         inputs: A folder or a table; or a sequence of paths, PIL images, texts, or uint8 or uint16 arrays
             `[height, width]` or `[height, width, channels]` in RGB order. With None, the options name the source.
-        labels: For a sequence, a label for each input, with None for a gap; or, for several heads, a dict of such
-            lists. For a folder, the path of a label table if its subfolders are not the classes.
+        labels: For a sequence, a label for each input, with None for a gap and a list for tags; or, for several
+            heads, a dict of such lists. For a folder whose subfolders are not the classes, a label table's path.
         work_dir: Gets the records, the run, the exported model and the report.
         groups: For a sequence, a name for each input. Inputs of one name stay in one split.
         watcher: Hears notes and progress. By default they go to standard error; `Watcher()` is silent.

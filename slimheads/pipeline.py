@@ -89,7 +89,8 @@ def run_pipeline(
 
 def _make_records(work_dir: Path, options: PipelineOptions, listing: Listing | None, watcher: Watcher) -> DataSet:
     source, records = options.source, work_dir / _RECORDS
-    if not (listing or source.images_path or source.text_path or source.labels_path or source.strings_path):
+    paths = source.images_path, source.text_path, source.labels_path, source.strings_path, source.records_path
+    if not (listing or any(paths)):
         _begin(watcher, "generate_train_data", options.draw, output_dir=work_dir / _IMAGES)
         draw(work_dir / _IMAGES, options.draw, watcher)
         source = replace(source, images_path=work_dir / _IMAGES)

@@ -9,8 +9,8 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
-import cv2
 import captcha.image
+import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 

@@ -123,8 +123,9 @@ def test_a_new_script_is_learned_from_lines_that_come_either_way_up(fitted):
 
 
 def test_the_report_lists_the_wrong_label_as_text(fitted):
-    assert [(one["label"], one["read"]) for one in fitted.metrics["likely_wrong_labels"]] == [("<b>", "2347A7")]
-    assert "<b>&lt;b&gt;</b>" in fitted.report_path.read_text("utf-8")
+    [suspect] = csv.DictReader(fitted.report_path.with_name("suspects.csv").read_text("utf-8").splitlines())
+    assert (suspect["label"], suspect["answer"]) == ("<b>", "2347A7")
+    assert 'value="&lt;b&gt;"' in fitted.report_path.read_text("utf-8")
     rows = list(csv.DictReader(fitted.report_path.with_name("predictions.csv").read_text("utf-8-sig").splitlines()))
     assert np.mean([row["truth"] == row["answer"] for row in rows]) == pytest.approx(fitted.metrics["accuracy"])
 

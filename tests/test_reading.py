@@ -10,10 +10,10 @@ from helpers import line_picture, made_up_texts, pack, refused, run, save, snaps
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFont
-from slimheads.inference.reading import decoding
 
 from slimheads import Reader, UserError
 from slimheads.data.synthesis import dot_font
+from slimheads.inference.reading import decoding
 from slimheads.inference.reading.patterns import Pattern
 
 PITCH, LEFT = 42, 150

@@ -90,7 +90,6 @@ def test_labels_that_differ_in_case_are_reported_and_kept_apart(flags):
         (CLEAN + "9.png,1,red\n", "utf-8", "line 6: no file '9.png'"),
         (CLEAN.replace('"', ""), "utf-8", "line 2: more cells"),
         (CLEAN.replace('dark"', "dark"), "utf-8", "line 2: broken quoting"),
-        (CLEAN.partition("\n")[2], "utf-8", "no header row"),
         (CLEAN.replace("007", "12"), "utf-8", "'code' has one value only"),
         ("", "utf-8", "no table"),
     ],

@@ -17,7 +17,8 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add("--frozen_graph_path", "--model_path", type=Path, default=default, help="any exported file")
     add("--record_path", help="default: fresh captchas for a captcha model, else the model's own records")
     add("--split", help="train, validation or test (default: test)")
-    add("--report_dir", help="gets metrics.json, predictions.csv and report.html")
+    add("--report_dir", help="gets metrics.json, predictions.csv, suspects.csv and report.html")
+    add("--compare_to", metavar="MODEL", help="an earlier export, to score on the same examples")
     add("--min_confidence", help="the threshold to report on (default: 0.9)")
     add("--max_error", help="find a threshold that keeps the error under this rate")
     add("--num_images", help="how many fresh captchas (default: 10,000)")
@@ -44,8 +45,6 @@ def show(evaluation: "Evaluation") -> None:
     else:
         say(f"Whole strings right on {metrics['count']:,} {where}: {metrics['accuracy']:.2%}")
         say(f"{_span(metrics['interval'])}{groups}; the character error rate is {metrics['character_error_rate']:.2%}")
-        if metrics["likely_wrong_labels"] and evaluation.report_path and metrics["split"] != "fresh":
-            say("Some labels are likely wrong. The report shows them.")
     if cut := metrics.get("at_min_confidence"):
         accepted, error = _percent(cut["accepted_share"]), _percent(cut["error"])
         say(f"At --min_confidence {cut['threshold']:g}: {accepted} accepted, {error} of them wrong")
@@ -53,6 +52,8 @@ def show(evaluation: "Evaluation") -> None:
         say(f"Of {none['count']:,} _none examples, which are counted apart, {none['declined']:,} were declined")
     for name, promise in metrics.get("max_error", {}).get("questions", {}).items():
         say(promise["summary"] if len(results.questions) == 1 else f"{name}: {promise['summary']}")
+    if comparison := metrics.get("comparison"):
+        _print_comparison(comparison)
     if evaluation.report_path:
         say(f"Report: {evaluation.report_path}")
 
@@ -71,7 +72,13 @@ def _print_classes(metrics: dict[str, Any], results: "Results", where: str, grou
         say(f"Cross-validation on the other {folds['count']:,} examples: {figure}")
     if copies := metrics.get("near_copies"):
         say(f"Left out: {copies['count']:,} near-copies of training examples, which score {copies['accuracy']:.2%}")
-    if len(metrics["heads"]) > 1:
+    if tags := metrics.get("tags"):
+        rates = [
+            (name, f"{tag['count']:,}", _percent(tag["precision"]), _percent(tag["recall"]))
+            for name, tag in tags.items()
+        ]
+        print_table(("tag", "examples", "precision", "recall"), rates, numbers_from=1)
+    if len(metrics["heads"]) > max(len(results.task.tags), 1):
         title, field = (
             ("with the head given", "accuracy_with_head_given")
             if results.task.exclusive
@@ -84,6 +91,16 @@ def _print_classes(metrics: dict[str, Any], results: "Results", where: str, grou
         print_table(("head", "examples", "accuracy", title), rows, numbers_from=1)
     if "router_accuracy" in metrics:
         say(f"The router chose the right head for {metrics['router_accuracy']:.2%}")
+
+
+def _print_comparison(comparison: dict[str, Any]) -> None:
+    left_out = f" ({comparison['left_out']:,} are left out)" if comparison["left_out"] else ""
+    say(f"Against {comparison['model']}, on the {comparison['count']:,} examples that neither trained on{left_out}:")
+    accuracies = f"{_percent(comparison['old_accuracy'])} before, {_percent(comparison['new_accuracy'])} now"
+    say(f"  {accuracies}; {comparison['fixed_count']:,} fixed, {comparison['broken_count']:,} broken")
+    say(f"  This model is {comparison['verdict']} (paired test, p = {comparison['p_value']:.2g})")
+    for change in comparison["changes"] or ["Its input, classes and tensors are the same."]:
+        say(f"  {change}")
 
 
 def _print_inspection(inspection: dict[str, Any]) -> None:

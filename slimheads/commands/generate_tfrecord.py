@@ -26,15 +26,19 @@ def add_source_flags(parser: argparse.ArgumentParser) -> None:
     splits = parser.add_argument_group("splits").add_argument
     inputs = parser.add_argument_group("input").add_argument
     source("--images_path", help="a folder of named files, of class folders, or of IDX files")
-    source("--labels_path", help="a CSV, TSV or xlsx table that labels the files in --images_path")
+    source("--labels_path", help="a table or a list that labels the files in --images_path")
     source("--strings_path", help="such a table with each picture's text (file,text), for a model that reads lines")
-    source("--text_path", help="a table, text<TAB>label lines, or a folder with a file a class")
+    source("--text_path", help="a table, text<TAB>label or fastText lines, or a folder with a file a class")
+    source("--records_path", help="another tool's TFRecords of pictures: a file, or a folder of them")
+    source("--add_path", nargs="+", metavar="TABLE", help="more labelled examples, as a review page downloads them")
     source("--synthetic_path", help="more images, for the training split only")
     source("--encoding", help="of tables and texts (default: utf-8)")
     source("--skip_bad_files", action="store_true", help="pack the rest when files are unreadable or missing")
     labels("--heads", nargs="+", metavar="NAME=REGEX", help="exclusive heads")
     labels("--good_class", metavar="NAME", help="the class that passes inspection")
-    labels("--label_pattern", help="its first group, in a file's name, is the label")
+    labels("--label_pattern", help="each of its groups, in a file's name, is a label")
+    labels("--tag_separator", help="what stands between several tags in a cell: a text, space, or none")
+    labels("--corrections_path", nargs="+", metavar="TABLE", help="corrections that a report downloaded, oldest first")
     labels("--file_column", help="the column that names the files (default: found by its title or cells)")
     labels("--text_column", help="the column that holds the texts (default: text)")
     labels("--label_columns", metavar="A,B", help="one head each (default: all others)")
@@ -56,7 +60,7 @@ def add_source_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> None:
-    if not (flags.images_path or flags.text_path or flags.labels_path or flags.strings_path):
+    if not (flags.images_path or flags.text_path or flags.labels_path or flags.strings_path or flags.records_path):
         flags.images_path = "datasets/images"
     source, options = SourceOptions.pick(vars(flags)), PackOptions.pick(vars(flags))
     from slimheads.data.packing.pack import pack

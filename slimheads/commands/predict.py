@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from slimheads.commands.console import print_error, print_json_line, stream_table
+from slimheads.commands.console import WATCHER, print_error, print_json_line, stream_table
 from slimheads.commands.flags import checked
 from slimheads.core import options
 from slimheads.support.errors import UserError
@@ -27,6 +27,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         default=0.0,
         help="decline below this (default: 0, always answer)",
     )
+    add("--review_dir", type=Path, help="gets review.html, a page for labelling the inputs that teach the most")
     add("--heat_dir", type=Path, help="gets each picture with its heat map drawn over it")
     add(
         "--bit_depth",
@@ -71,6 +72,8 @@ def run(flags: argparse.Namespace) -> int:
     )
     if flags.heat_dir:
         predictions = _saving_overlays(predictor, predictions, flags.heat_dir)
+    if flags.review_dir:
+        predictions = _writing_a_review(predictor, predictions, flags.review_dir)
     if flags.format == "jsonl":
         _write_jsonl(predictor.task, predictions)
     else:
@@ -107,6 +110,18 @@ def _saving_overlays(
         yield prediction
 
 
+def _writing_a_review(
+    predictor: "Predictor", predictions: Iterable["Prediction"], folder: Path
+) -> Iterator["Prediction"]:
+    from slimheads.evaluation.review import Review
+
+    review = Review(predictor, folder)
+    for prediction in predictions:
+        review.add(prediction)
+        yield prediction
+    WATCHER.note(f"Review page: {review.write()}")
+
+
 def _write_jsonl(task: "Task", predictions: Iterable["Prediction"]) -> None:
     def fields(answer: "Answer") -> dict[str, Any]:
         top = [{"label": label, "confidence": round(share, 6)} for label, share in answer.top]
@@ -115,14 +130,18 @@ def _write_jsonl(task: "Task", predictions: Iterable["Prediction"]) -> None:
     for prediction in predictions:
         heads = {name: fields(answer) for name, answer in prediction.answers.items()}
         body = heads.popitem()[1] if task.exclusive or task.reads_lines else {"heads": heads}
+        if prediction.tags is not None:
+            body = {"tags": prediction.tags, **body}
         if prediction.reject_score is not None:
             body |= {"reject_score": round(prediction.reject_score, 6), "verdict": prediction.verdict}
         print_json_line({"input": prediction.input, **body})
 
 
 def _write_rows(task: "Task", predictions: Iterable["Prediction"], top_k: int, as_csv: bool) -> None:
-    titles = ["input"]
-    for head, _ in task.questions:
+    titles = ["input", "tags"] if task.tags else ["input"]
+    # On a screen, a pair of columns for each tag would bury the list.
+    shown = [head for head, _ in task.questions if as_csv or head.name not in task.tags]
+    for head in shown:
         prefix = "" if task.exclusive or task.reads_lines else f"{head.name}."
         for rank in range(1, min(top_k, 1 if task.reads_lines else len(head.classes)) + 1):
             titles += [f"{prefix}{name}{f'_{rank}' if rank > 1 else ''}" for name in ("label", "confidence")]
@@ -130,8 +149,8 @@ def _write_rows(task: "Task", predictions: Iterable["Prediction"], top_k: int, a
     titles += ["verdict", "reject_score"] if task.good_class else []
 
     def cells(prediction: "Prediction") -> list[str]:
-        row = [prediction.input]
-        for answer in prediction.answers.values():
+        row = [prediction.input] if prediction.tags is None else [prediction.input, "; ".join(prediction.tags)]
+        for answer in (prediction.answers[head.name] for head in shown):
             first = answer.label or ("" if as_csv else "(declined)")
             for label, share in [(first, answer.confidence), *answer.top[1:]]:
                 row += [label, f"{share:.6f}" if as_csv else f"{share:.4f}"]

@@ -21,6 +21,17 @@ def answers(task: Task, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarr
     return np.stack([group.argmax(1) for group in groups], 1), np.stack([group.max(1) for group in groups], 1)
 
 
+def doubts(task: Task, probabilities: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each label, the likeliest other class, and from 0 to 1 how far that leads the label. `[N, questions]`"""
+    rivals, leads, rows = [], [], np.arange(len(labels))
+    for wanted, (_, span) in zip(truths(task, labels).T, task.questions, strict=True):
+        others = probabilities[:, span].copy()
+        own, others[rows, wanted] = others[rows, wanted], -1
+        rivals.append(others.argmax(axis=1))
+        leads.append((1 + others.max(axis=1) - own) / 2)
+    return np.stack(rivals, axis=1), np.stack(leads, axis=1)
+
+
 @dataclass(frozen=True)
 class Tally:
     """Counts by head. They add up over batches and are divided once."""

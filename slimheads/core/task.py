@@ -15,6 +15,7 @@ from slimheads.core.inputs import INPUT_KINDS, InputKind
 
 DEFAULT_ALPHABET = "0123456789ABCDEFGHJKLMNPQRSTUVWXYZ"
 NONE_CLASS = "_none"
+TAG_CLASSES = ("no", "yes")
 MISSING = -1
 MOST_CHARACTERS = 40  # In a line.
 UNREADABLE = "\ufffd"  # Stands for a smeared character in the text of a drawn line.
@@ -41,6 +42,7 @@ class Task:
     origin: dict[str, Any] = field(default_factory=dict)  # How generated images were drawn.
     objective: str = "classes"  # A key of OBJECTIVES.
     good_class: str | None = None  # The class that passes inspection.
+    tags: tuple[str, ...] = ()  # The heads that say whether an input has the tag of their name.
 
     @property
     def label_width(self) -> int:

@@ -9,6 +9,13 @@ from slimheads.core.task import MOST_CHARACTERS
 
 Fraction = Annotated[float, rules.number(float, 0, 0.45, "a share from 0 to 0.45")]
 Fonts = Annotated[tuple[FilePath, ...], rules.repeated(rules.PATH, "font files or folders")]
+Tables = Annotated[tuple[FilePath, ...], rules.repeated(rules.PATH, "tables")]
+
+
+def _separator(text: str) -> str:
+    if not isinstance(text, str) or not text:
+        raise ValueError
+    return text
 
 
 def _alphabet(text: str) -> str:
@@ -54,6 +61,8 @@ class SourceOptions(Options):
     labels_path: FilePath | None = None
     strings_path: FilePath | None = None
     text_path: FilePath | None = None
+    records_path: FilePath | None = None
+    add_path: Tables = ()
     validation_path: FilePath | None = None
     test_path: FilePath | None = None
     synthetic_path: FilePath | None = None
@@ -61,6 +70,7 @@ class SourceOptions(Options):
     file_column: Text | None = None
     text_column: Text | None = None
     label_columns: Annotated[tuple[str, ...], rules.listed(rules.TEXT, "column titles")] = ()
+    tag_separator: Annotated[str, rules.Rule("a text such as ; or space or none", _separator)] | None = None
     split_column: Text | None = None
     group_pattern: Pattern | None = None
     group_column: Text | None = None
@@ -81,6 +91,7 @@ class PackOptions(Options):
     validation_fraction: Fraction | None = None
     test_fraction: Fraction | None = None
     keep_split_of: FilePath | None = None
+    corrections_path: Tables = ()
     nogroup_similar: Switch = False
     heads: Annotated[tuple[tuple[str, str], ...], rules.named(rules.PATTERN, "NAME=REGEX for each head")] = ()
     good_class: Text | None = None

@@ -1,30 +1,30 @@
 """The evaluation step: choose the examples, score them, and write the report folder."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from slimheads.core.statistics import effective_count, examples_needed
-from slimheads.core.task import MISSING, SPLITS
+from slimheads.core.task import MISSING
 from slimheads.core.watcher import SILENT, Watcher
 from slimheads.data.records import DataSet
 from slimheads.evaluation import examples as sources
-from slimheads.evaluation.line_scorer import LineResults, read_batches, score_lines
+from slimheads.evaluation.comparison import Model, compare
+from slimheads.evaluation.line_scorer import LineResults, score_lines
 from slimheads.evaluation.metrics import Metrics
 from slimheads.evaluation.options import EvaluateOptions
 from slimheads.evaluation.report_folder import report_folder
 from slimheads.evaluation.scorer import Results, score
+from slimheads.evaluation.suspects import Suspect, find_suspects
 from slimheads.inference.description import FILE_NAME, FOLDS_FILE, RECORDS_POINTER
 from slimheads.inference.predictor import Predictor
 from slimheads.support.errors import UserError, some
 from slimheads.support.stored import npz_values
 
 _FEWEST_TO_JUDGE = 3
-_MOST_BATCHES_TO_CHECK = 20
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,8 @@ def evaluate(model: Path, options: EvaluateOptions, watcher: Watcher = SILENT) -
     predictor = Predictor(model)
     cross_validation = predictor.description.cross_validation
     validation: Callable[[], sources.Examples]
-    data = None
-    if not (options.record_path or options.split) and sources.is_captcha_model(predictor.task):
+    data, rival = None, Predictor(options.compare_to) if options.compare_to else None
+    if not (options.record_path or options.split or rival) and sources.is_captcha_model(predictor.task):
         draw = partial(sources.fresh_captchas, predictor.task, _fonts(predictor), options.num_images)
         examples, validation, warnings = draw(options.seed), partial(draw, options.seed + 1), []
     else:
@@ -54,8 +54,6 @@ def evaluate(model: Path, options: EvaluateOptions, watcher: Watcher = SILENT) -
     with ExitStack() as stack:
         report = stack.enter_context(report_folder(options.report_dir)) if options.report_dir else None
         results = _scorer(predictor)(predictor, examples, report.table if report else None, watcher)
-        if isinstance(results, LineResults) and data and report:
-            _look_for_wrong_labels(predictor, data, examples.split, results)
         if results.overlap.trained_on:
             share = results.overlap.trained_on / results.overlap.comparable
             warnings.append(f"The model was trained on about {share:.0%} of these examples, so this score is too high.")
@@ -79,18 +77,34 @@ def evaluate(model: Path, options: EvaluateOptions, watcher: Watcher = SILENT) -
         if options.max_error:
             held_out = _out_of_fold(predictor) if cross_validation else _scored(predictor, validation(), watcher)
             metrics["max_error"] = _promise(options.max_error, held_out, results)
-        return Evaluation(metrics, results, report.publish(metrics, results) if report else None)
+        if rival and data:
+            metrics["comparison"] = compare(
+                _with_records(predictor), _with_records(rival), data, examples.split, watcher
+            )
+        suspects = _suspects(predictor, data, watcher) if report and data else None
+        return Evaluation(metrics, results, report.publish(metrics, results, suspects) if report else None)
 
 
 def _scorer(predictor: Predictor) -> Callable[..., Results | LineResults]:
     return score_lines if predictor.task.reads_lines else score
 
 
-def _look_for_wrong_labels(predictor: Predictor, data: DataSet, scored: str, results: LineResults) -> None:
-    """In the other splits too. Training varies a line so much that it seldom learns a wrong label by heart."""
-    for split in (split for split in SPLITS if split != scored and data.task.origin.get("style") in (None, "frames")):
-        for _, reads in read_batches(predictor, data.task, islice(data.batches(split), _MOST_BATCHES_TO_CHECK), split):
-            results.add_suspects(reads)
+def _suspects(predictor: Predictor, data: DataSet, watcher: Watcher) -> list[Suspect] | None:
+    """None for drawn examples, whose labels are right, and for records with other classes than the model's."""
+    is_alike = predictor.task.reads_lines or data.task.heads == predictor.task.heads
+    if not is_alike or data.task.origin.get("style") in ("captcha", "print"):
+        return None
+    path = _folder_of(predictor) / FOLDS_FILE
+    is_own = data.fingerprint == predictor.description.fingerprint and predictor.description.cross_validation
+    folds = npz_values(path.read_bytes()) if is_own and path.exists() else {}
+    return find_suspects(predictor, data, folds if "doubts" in folds else None, watcher)
+
+
+def _with_records(predictor: Predictor) -> Model:
+    with suppress(UserError):
+        if (data := _own_records(predictor)).fingerprint == predictor.description.fingerprint:
+            return Model(predictor, data)
+    return Model(predictor, None)
 
 
 def _folder_of(predictor: Predictor) -> Path:

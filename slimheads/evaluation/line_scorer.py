@@ -1,7 +1,6 @@
 """Running a model of lines over examples and keeping what the report needs."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import IO, Any
 
@@ -18,7 +17,6 @@ from slimheads.inference.predictor import Predictor
 from slimheads.support.spreadsheet import csv_line
 
 _SHOWN = 36
-_SUSPECT_FROM = 0.7  # The confidence in another text from which a label is likelier wrong than the reading.
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,6 @@ class Read:
     truth: str
     answer: str
     confidence: float
-    split: str
 
 
 class LineResults:
@@ -37,7 +34,6 @@ class LineResults:
     def __init__(self, task: Task) -> None:
         self.task, self.questions, self.overlap = task, [Metrics()], Overlap()
         self.mistakes: list[Read] = []  # The most confident.
-        self.suspects: list[Read] = []  # Likely wrong labels, of any split.
         self.confusions: Counter[tuple[str, str]] = Counter()  # Labelled and read, with "" for no character.
         self._characters = 0
         self._groups: list[np.ndarray] = []
@@ -48,15 +44,11 @@ class LineResults:
         self._groups.append(groups)
         for read in reads:
             self._characters += len(read.truth)
-            for kind, at, to in Levenshtein.editops(read.truth, read.answer).as_list():
-                self.confusions[
-                    "" if kind == "insert" else read.truth[at], "" if kind == "delete" else read.answer[to]
-                ] += 1
-        self.mistakes = _surest_mistakes(self.mistakes + reads, 0)
-        self.add_suspects(reads)
-
-    def add_suspects(self, reads: list[Read]) -> None:
-        self.suspects = _surest_mistakes(self.suspects + reads, _SUSPECT_FROM)
+            for edit in Levenshtein.editops(read.truth, read.answer):
+                labelled = "" if edit.tag == "insert" else read.truth[edit.src_pos]
+                self.confusions[labelled, "" if edit.tag == "delete" else read.answer[edit.dest_pos]] += 1
+        wrong = self.mistakes + [read for read in reads if read.truth != read.answer]
+        self.mistakes = sorted(wrong, key=lambda read: -read.confidence)[:_SHOWN]
 
     def evidence(self, question: int) -> float:
         return effective_count(np.concatenate(self._groups))
@@ -71,16 +63,6 @@ class LineResults:
             "character_error_rate": self.confusions.total() / self._characters,
             "calibration_error": metrics.calibration_error,
             "at_min_confidence": metrics.cut(min_confidence).to_json(),
-            "likely_wrong_labels": [
-                {
-                    "input": read.name,
-                    "split": read.split,
-                    "label": read.truth,
-                    "read": read.answer,
-                    "confidence": read.confidence,
-                }
-                for read in self.suspects
-            ],
         }
 
 
@@ -92,7 +74,8 @@ def score_lines(
     if table:
         table.write(csv_line(("input", "truth", "answer", "confidence", "result")))
     with watcher.progress("Scoring", examples.count) as advance:
-        for batch, reads in read_batches(predictor, examples.task, examples.batches, examples.split):
+        for batch in examples.batches:
+            reads = read_batch(predictor, examples.task, batch)
             results.add(reads, batch.groups)
             results.overlap.add(batch.digests, predictor.description.training_sketch)
             for read in reads if table else ():
@@ -104,18 +87,10 @@ def score_lines(
     return results
 
 
-def read_batches(
-    predictor: Predictor, task: Task, batches: Iterable[Batch], split: str
-) -> Iterator[tuple[Batch, list[Read]]]:
-    """`task` is that of the batches, whose height and alphabet need not be the model's."""
-    for batch in batches:
-        reads = []
-        for name, [pixels], labels in zip(batch.names, task.input.pieces(batch.inputs), batch.labels, strict=True):
-            line = predictor.spec.prepare(pixels)
-            reads.append(Read(name, line, task.spelled(labels), *predictor.read(line), split))
-        yield batch, reads
-
-
-def _surest_mistakes(reads: list[Read], least: float) -> list[Read]:
-    wrong = (read for read in reads if read.truth != read.answer and read.confidence >= least)
-    return sorted(wrong, key=lambda read: -read.confidence)[:_SHOWN]
+def read_batch(predictor: Predictor, task: Task, batch: Batch) -> list[Read]:
+    """`task` is that of the batch, whose height and alphabet need not be the model's."""
+    reads = []
+    for name, [pixels], labels in zip(batch.names, task.input.pieces(batch.inputs), batch.labels, strict=True):
+        line = predictor.spec.prepare(pixels)
+        reads.append(Read(name, line, task.spelled(labels), *predictor.read(line)))
+    return reads

@@ -12,6 +12,7 @@ class EvaluateOptions(Options):
     record_path: FilePath | None = None
     split: Annotated[str, rules.one_of("train", "validation", "test")] | None = None
     report_dir: FilePath | None = None
+    compare_to: FilePath | None = None
     min_confidence: Share = 0.9
     max_error: Annotated[float, rules.number(float, 1e-9, 0.99, "a rate such as 0.001")] | None = None
     num_images: Count = 10_000  # This and the seed are for fresh captchas.

@@ -1,37 +1,26 @@
-"""`report.html`: one file, with no scripts and nothing to fetch."""
+"""`report.html`: the figures, the mistakes and the charts."""
 
-import base64
 import math
 from typing import Any
 
-import cv2
-import jinja2
 import numpy as np
 
-from slimheads.core.inputs.image_files import encode_png
 from slimheads.core.statistics import interval
 from slimheads.core.task import Head
+from slimheads.data.packing.corrections import example_id
 from slimheads.evaluation.line_scorer import LineResults
 from slimheads.evaluation.metrics import Metrics
+from slimheads.evaluation.pages import render_page
 from slimheads.evaluation.scorer import Case, Results
+from slimheads.evaluation.suspects import SHOWN, Suspect
 
 _MATRIX_CLASSES = 100
 
 
-def render(metrics: dict[str, Any], results: Results | LineResults) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("slimheads", "evaluation"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["percent"] = lambda value, digits=2: "–" if value is None else f"{value:.{digits}%}"
-    environment.filters["number"] = "{:,}".format
-    environment.filters["picture"] = _data_url
+def render(metrics: dict[str, Any], results: Results | LineResults, suspects: list[Suspect] | None) -> str:
+    common = {"m": metrics, "task": results.task, "suspects": suspects and suspects[:SHOWN], "example_id": example_id}
     if isinstance(results, LineResults):
-        confidence = _confidence(results.questions[0])
-        return environment.get_template("lines.html").render(m=metrics, results=results, q=confidence)
+        return render_page("lines.html", results=results, q=_confidence(results.questions[0]), **common)
     questions = [
         _question(head, question, mistakes)
         for (head, _), question, mistakes in zip(
@@ -41,24 +30,14 @@ def render(metrics: dict[str, Any], results: Results | LineResults) -> str:
     ]
     inspection = _inspection(results, metrics["inspection"]["threshold"]) if "inspection" in metrics else None
     groups = [members for members in results.shown_groups.values() if len(members) > 1]
-    return environment.get_template("report.html").render(
-        m=metrics,
-        task=results.task,
+    return render_page(
+        "report.html",
         questions=questions,
         groups=groups,
         near_copies=results.near_copies,
         inspection=inspection,
+        **common,
     )
-
-
-def _data_url(pixels: np.ndarray) -> str:
-    """A photo is shrunk and compressed, or a report of them would run to tens of megabytes."""
-    if max(pixels.shape[:2]) <= 64:
-        return f"data:image/png;base64,{base64.b64encode(encode_png(pixels)).decode()}"
-    scale = min(1, 256 / max(pixels.shape[:2])) if len(pixels) > 64 else 1  # A line keeps its width.
-    size = max(1, round(pixels.shape[1] * scale)), max(1, round(pixels.shape[0] * scale))
-    small = cv2.resize(np.ascontiguousarray(pixels[..., ::-1]), size, interpolation=cv2.INTER_AREA)
-    return f"data:image/jpeg;base64,{base64.b64encode(cv2.imencode('.jpg', small)[1].tobytes()).decode()}"
 
 
 def _inspection(results: Results, threshold: float) -> dict[str, Any]:

@@ -11,11 +11,13 @@ from typing import IO, Any
 from slimheads.evaluation.line_scorer import LineResults
 from slimheads.evaluation.report import render
 from slimheads.evaluation.scorer import Results
+from slimheads.evaluation.suspects import Suspect
 from slimheads.support import files
 from slimheads.support.ledger import Ledger, refuse_others
+from slimheads.support.spreadsheet import csv_line
 from slimheads.support.stored import to_json
 
-METRICS, PAGE, TABLE = "metrics.json", "report.html", "predictions.csv"
+METRICS, PAGE, TABLE, SUSPECTS = "metrics.json", "report.html", "predictions.csv", "suspects.csv"
 
 
 @dataclass(frozen=True)
@@ -24,23 +26,29 @@ class Report:
     table: IO[str]
     ledger: Ledger
 
-    def publish(self, metrics: dict[str, Any], results: Results | LineResults) -> Path:
+    def publish(self, metrics: dict[str, Any], results: Results | LineResults, suspects: list[Suspect] | None) -> Path:
         """Returns the page's path."""
         self.table.close()
         _mark_if_not_ascii(self.stage / TABLE)
-        files.write_whole(self.stage / PAGE, render(metrics, results))
+        if suspects is not None:
+            metrics["suspect_count"] = len(suspects)
+            rows = [(one.name, one.split, one.head, one.label, one.answer, f"{one.doubt:.4f}") for one in suspects]
+            titles = "input", "split", "head", "label", "answer", "doubt"
+            files.write_whole(self.stage / SUSPECTS, "".join(map(csv_line, [titles, *rows])))
+            _mark_if_not_ascii(self.stage / SUSPECTS)
+        files.write_whole(self.stage / PAGE, render(metrics, results, suspects))
         files.write_whole(self.stage / METRICS, to_json(metrics))
         self.ledger.add_to(self.stage)
-        files.publish(self.stage, METRICS)
+        files.publish(self.stage, METRICS, self.ledger.own_files())
         return self.stage.parent / PAGE
 
 
 @contextmanager
 def report_folder(folder: Path) -> Iterator[Report]:
-    ledger, names = Ledger(folder, "report"), (METRICS, PAGE, TABLE)
+    ledger, names = Ledger(folder, "report"), (METRICS, PAGE, TABLE, SUSPECTS)
     # A report from before there were ledgers is known by its page.
     is_older = not ledger.path.exists() and (folder / PAGE).is_file() and _is_report(folder / PAGE)
-    refuse_others(folder, names, names if is_older else ledger.own_files(), "report_dir")
+    refuse_others(folder, names, names[:3] if is_older else ledger.own_files(), "report_dir")
     with files.staging(folder, "report") as stage, (stage / TABLE).open("w", encoding="utf-8", newline="") as table:
         yield Report(stage, table, ledger)
 

@@ -164,6 +164,9 @@ class Results:
             "accuracy": self.tally.accuracy,
             "balanced_accuracy": self.tally.balanced_accuracy,
         }
+        if self.task.tags:
+            unseen = {"precision": 0.0, "recall": 0.0, "f1": 0.0, "count": 0}
+            result["tags"] = {tag: heads[tag].get("classes", {}).get("yes", unseen) for tag in self.task.tags}
         if self.near_copy_count:
             result["near_copies"] = {"count": self.near_copy_count, "accuracy": self.near_copy_tally.accuracy}
             result["accuracy_with_near_copies"] = (self.tally + self.near_copy_tally).accuracy

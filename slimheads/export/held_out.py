@@ -34,9 +34,9 @@ def settle(
             description = replace(description, cross_validation=_figures(run, probabilities, held_out))
             answers, confidences = scoring.answers(task, probabilities)
             truths = scoring.truths(task, held_out.labels)
-            folds_file = npz_bytes(
-                {"truths": truths, "answers": answers, "confidences": confidences, "groups": held_out.groups}
-            )
+            rivals, doubts = scoring.doubts(task, probabilities, held_out.labels)
+            arrays = {"truths": truths, "answers": answers, "confidences": confidences, "groups": held_out.groups}
+            folds_file = npz_bytes({**arrays, "rivals": rivals, "doubts": doubts})
         if task.good_class:
             inspected = Inspected.of(task, scoring.reject_scores(task, probabilities), held_out.labels, held_out.groups)
     if task.good_class:

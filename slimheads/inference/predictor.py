@@ -31,6 +31,7 @@ class Prediction:
     reject_score: float | None = None  # From 0 to 1, for a model with a good class.
     verdict: str | None = None  # "pass" or "reject", for such a model.
     heat_map: np.ndarray | None = field(default=None, compare=False)  # [rows, columns], if it was asked for.
+    tags: list[str] | None = None  # Those that apply, for a model that was trained on tags.
 
     @property
     def label(self) -> str | None:
@@ -113,7 +114,8 @@ class Predictor:
                     continue
                 score = scores[row] if inspection else None
                 verdict = None if not inspection else "pass" if scores[row] < inspection.threshold else "reject"
-                yield Prediction(name, answers[row], None, score, verdict, maps[row] if heat_maps else None)
+                tags = [tag for tag in self.task.tags if answers[row][tag].label == "yes"] if self.task.tags else None
+                yield Prediction(name, answers[row], None, score, verdict, maps[row] if heat_maps else None, tags)
                 row += 1
 
     def outputs(self, batch: np.ndarray) -> dict[str, np.ndarray]:

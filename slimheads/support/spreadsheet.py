@@ -14,6 +14,11 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if _FORMULA.match(cell) and not _HARMLESS.fullmatch(cell) else cell
 
 
+def from_text(cell: str) -> str:
+    """The inverse of `as_text`."""
+    return cell[1:] if cell.startswith("'") and as_text(cell[1:]) == cell else cell
+
+
 def csv_line(cells: Iterable[str]) -> str:
     """One row with its line ending, in which no cell can start a formula or another cell."""
     guarded = map(as_text, cells)

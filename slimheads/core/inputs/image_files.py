@@ -1,6 +1,7 @@
 """The one image decoder: a file or a PIL image -> upright pixels, at the depth at which they were stored."""
 
 import contextlib
+import io
 import os
 from typing import IO
 
@@ -19,10 +20,10 @@ _PNG_DEPTH_AT = 24
 _SMALL_FILE = 2**16
 
 
-def decode(path: str | os.PathLike[str]) -> np.ndarray:
-    """uint8 or uint16 `[height, width]` or `[height, width, channels]`. Raises BadInput."""
+def decode(source: str | os.PathLike[str] | bytes) -> np.ndarray:
+    """A file, or its content -> uint8 or uint16 `[height, width]` or `[height, width, channels]`. Raises BadInput."""
     try:
-        with open(path, "rb") as file:
+        with io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb") as file:
             start = file.read(_SMALL_FILE)
             pixels = _decode_small_jpeg(start)
             if pixels is None and start.startswith(_TIFF_STARTS):

@@ -19,7 +19,7 @@ def load(source: Any) -> np.ndarray:
 
     They are `[height, width, 1 to 4]`: grey or RGB, then alpha if there is any.
     """
-    if isinstance(source, str | os.PathLike):
+    if isinstance(source, str | os.PathLike | bytes):
         pixels = image_files.decode(source)
     elif isinstance(source, Image.Image):
         pixels = image_files.from_pillow(source)

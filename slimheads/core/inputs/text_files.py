@@ -15,16 +15,16 @@ _MISREAD = re.compile("[\0\udc00-\udcff]")
 _ADVICE = "Save it as UTF-8, or name its encoding with `encoding` (such as gbk, latin-1 or utf-16)."
 
 
-def read_lines(path: Path, encoding: str, advice: str = _ADVICE) -> Iterator[str]:
+def read_lines(path: Path, encoding: str, advice: str = _ADVICE, longest: int = MAX_LINE) -> Iterator[str]:
     """Streams lines with `\\n` endings. Unlike `str.splitlines`, it does not cut at U+0085 or U+2028."""
     number = 0
     with open(sys.stdin.fileno(), "rb", closefd=False) if path == STANDARD_INPUT else path.open("rb") as file:
         try:
             text = io.TextIOWrapper(file, encoding, "surrogateescape")
-            while line := text.readline(MAX_LINE + 1):
+            while line := text.readline(longest + 1):
                 number += 1
-                if len(line) > MAX_LINE:
-                    raise UserError(f"{path}, line {number}: over {MAX_LINE:,} characters. Put one example on a line.")
+                if len(line) > longest:
+                    raise UserError(f"{path}, line {number}: over {longest:,} characters. Put one example on a line.")
                 if _MISREAD.search(line):
                     raise UserError(f"{path}, line {number}: not {encoding} text. {advice}")
                 yield line.removeprefix("\ufeff")  # On any line, since files with a BOM get joined.

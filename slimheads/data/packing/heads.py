@@ -75,15 +75,18 @@ def _number_labels(examples: Sequence[Example], heads: Sequence[Head], exclusive
 
 def _column_head(listing: Listing, place: int, watcher: Watcher) -> Head:
     title = listing.columns[place]
+    if title in listing.classes:
+        return Head(title, listing.classes[title])
     counts = Counter(name for example in listing.examples if (name := example.labels[place]) is not None)
     if len(listing.columns) == 1:
         del counts[NONE_CLASS]
     if not counts:
         raise UserError(f"'{title}' has no labels. Fill it in, or choose other columns with `label_columns`.")
     if len(counts) > MAX_CLASSES or (len(counts) > 50 and len(counts) > 0.9 * counts.total()):
+        other = "; or, if they are what the pictures read, give the table as `strings_path`" * (listing.kind == "image")
         raise UserError(
             f"'{title}' has {len(counts):,} different values in {counts.total():,} examples, too many for classes "
-            f"(the limit is {MAX_CLASSES:,}). Choose the labels with `label_columns` or `label_pattern`."
+            f"(the limit is {MAX_CLASSES:,}). Choose the labels with `label_columns` or `label_pattern`{other}."
         )
     classes = sorted(counts, key=natural_order)
     spellings = defaultdict(list)

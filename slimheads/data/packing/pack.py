@@ -11,6 +11,7 @@ from slimheads.core.watcher import SILENT, Watcher
 from slimheads.data import records
 from slimheads.data.options import PackOptions, SourceOptions
 from slimheads.data.packing import heads, image_content, line_labels, splits, text_content
+from slimheads.data.packing.corrections import apply_corrections, read_corrections
 from slimheads.data.packing.earlier import earlier_splits
 from slimheads.data.packing.splits import TRAIN
 from slimheads.data.records import DataSet, Grouping
@@ -42,6 +43,7 @@ def pack(
     replaced = records.replaceable(output)
     earlier = DataSet.open(options.keep_split_of) if options.keep_split_of else replaced
     listing = source if isinstance(source, Listing) else gather(source)
+    corrections = read_corrections(options.corrections_path)
     listing.leave_out([not any(example.labels) for example in listing.examples], "no label")
     if not listing.examples:
         _account_for(listing, options, watcher)
@@ -54,16 +56,26 @@ def pack(
         scratch.mkdir()
         content = _CONTENT_READERS[listing.kind](listing, options, scratch, watcher)
         _account_for(listing, options, watcher)
+        dropped = apply_corrections(corrections, listing, content.digests, watcher)
         examples, labelled = listing.examples, label(listing, options, watcher)
         labels, classes = labelled.labels, labelled.classes
         similar = np.arange(len(examples)) if options.nogroup_similar else content.find_similar(classes)
         before = earlier_splits(earlier, examples, content.digests, options, watcher)
         candidates = splits.Candidates(examples, content.digests, classes, similar, before)
         assigned = splits.assign(candidates, options.split, watcher)
+        assigned.splits[dropped] = splits.LEFT_OUT
         if not (assigned.splits == TRAIN).any():
             raise UserError("The source has no training examples. Check its path.")
         spec = content.choose_spec(np.flatnonzero(assigned.splits == TRAIN))
-        task = Task(spec, labelled.heads, labelled.exclusive, listing.origin, listing.objective, options.good_class)
+        task = Task(
+            spec,
+            labelled.heads,
+            labelled.exclusive,
+            listing.origin,
+            listing.objective,
+            options.good_class,
+            listing.tags,
+        )
         grouping = _report_groups(listing, assigned, watcher)
         _report_gaps(task, labels, assigned.splits, watcher)
 

@@ -1,7 +1,8 @@
 """What every source produces."""
 
+import json
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -13,10 +14,23 @@ SPLIT_NAMES = {
 }
 
 
+class Tags(str):
+    """A label cell that is a list, as its JSON."""
+
+    items: tuple[str, ...]
+
+    @staticmethod
+    def of(items: Iterable[str]) -> "Tags":
+        distinct = tuple(dict.fromkeys(items))
+        tags = Tags(json.dumps(distinct, ensure_ascii=False))
+        tags.items = distinct
+        return tags
+
+
 @dataclass(slots=True)
 class Example:
     name: str  # How messages and reports refer to it.
-    content: Any  # An image's path or pixels, or a text.
+    content: Any  # An image's path, file content or pixels, or a text.
     labels: tuple[str | None, ...]  # One for each of the listing's columns.
     split: str = "train"  # Where the user put it. Held-out splits that the user did not give are cut from "train".
     groups: tuple[str, ...] = ()  # Examples that share one of these names stay in one split.
@@ -30,6 +44,8 @@ class Listing:
     kind: str  # A key of INPUT_KINDS.
     examples: list[Example] = field(default_factory=list)
     columns: tuple[str, ...] = ("label",)
+    classes: dict[str, tuple[str, ...]] = field(default_factory=dict)  # By column, where the source lists them.
+    tags: tuple[str, ...] = ()  # The columns that say no or yes to a tag.
     objective: str = "classes"  # A key of OBJECTIVES.
     origin: dict[str, Any] = field(default_factory=dict)  # Has an `alphabet` where the classes are characters.
     problems: list[str] = field(default_factory=list)  # Files that are missing or unusable, which stop the packing.

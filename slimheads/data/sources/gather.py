@@ -4,22 +4,30 @@ from pathlib import Path
 
 from slimheads.data import generated
 from slimheads.data.options import SourceOptions
-from slimheads.data.sources import idx
+from slimheads.data.sources import idx, one_hot, tags
+from slimheads.data.sources.added import read_added
 from slimheads.data.sources.examples import Listing
 from slimheads.data.sources.image_finder import ImageFinder
-from slimheads.data.sources.image_folders import first_group, read_folder
+from slimheads.data.sources.image_folders import first_group, read_folder, split_named
 from slimheads.data.sources.labelled_rows import read_image_table
 from slimheads.data.sources.rows import key
 from slimheads.data.sources.strings import group_equal_texts, read_generated_lines, read_string_table
 from slimheads.data.sources.texts import read_texts
+from slimheads.data.sources.tfrecords import read_records
 from slimheads.support.errors import UserError
 
 
 def gather(options: SourceOptions) -> Listing:
     """Lists the examples of every path in `options`, without decoding any picture."""
-    main = options.text_path or options.labels_path or options.strings_path or options.images_path
-    if main is None or (options.text_path is None) == (options.images_path is None):
-        raise UserError("Give one source: `images_path` (with `labels_path` for a label table), or `text_path`.")
+    main = (
+        options.text_path or options.labels_path or options.strings_path or options.images_path or options.records_path
+    )
+    if main is None or sum(map(bool, (options.text_path, options.images_path, options.records_path))) != 1:
+        raise UserError(
+            "Give one source: `images_path` (with `labels_path` for a label table), `text_path` or `records_path`."
+        )
+    if options.records_path and (options.labels_path or options.strings_path or options.label_pattern):
+        raise UserError("The records at `records_path` hold their own labels. Leave out the other labels.")
     if options.strings_path and (options.labels_path or options.text_path or options.label_columns):
         raise UserError(
             "`strings_path` gives each picture's text. Leave out `labels_path`, `text_path`, `label_columns`."
@@ -44,13 +52,15 @@ def gather(options: SourceOptions) -> Listing:
             listing.pass_over(name, "not listed in the table")
     if options.group_pattern:
         _group_by_name(listing, options.group_pattern)
+    if listing.kind != "line":
+        tags.expand(listing, options.tag_separator, has_cells=bool(has_table) or _is_file(options.text_path))
+    for path in options.add_path:
+        _join_extra(listing, read_added(_existing(path), listing.kind, options), path)
     if options.synthetic_path:
         drawn = _read_images(_folder(options.synthetic_path), None)
         for example in drawn.examples:
             example.split, example.synthetic = "train", True
-        if len(listing.columns) == 1:
-            drawn.columns = listing.columns
-        join(listing, drawn, options.synthetic_path)
+        _join_extra(listing, drawn, options.synthetic_path)
     if listing.kind == "line":
         group_equal_texts(listing)
     return listing
@@ -70,20 +80,58 @@ def join(listing: Listing, other: Listing, path: Path) -> None:
     for example in other.examples:
         example.labels = tuple(example.labels[place] for place in order)
     listing.examples += other.examples
+    listing.classes = other.classes | listing.classes
     listing.problems += other.problems
     listing.notes += other.notes
     for reason, names in other.passed_over.items():
         listing.passed_over.setdefault(reason, []).extend(names)
 
 
-def _read(path: Path, options: SourceOptions, finder: ImageFinder | None) -> Listing:
+def _join_extra(listing: Listing, extra: Listing, path: Path) -> None:
+    if len(listing.columns) == len(extra.columns) == 1:
+        extra.columns = listing.columns
+    join(listing, extra, path)
+    for place, title in enumerate(listing.columns):
+        if title in listing.classes and (
+            odd := {one.labels[place] for one in extra.examples} - {None, *listing.classes[title]}
+        ):
+            raise UserError(f"In {path}, '{title}' has the label '{odd.pop()}', which is none of its classes. Mend it.")
+
+
+def _is_file(path: Path | None) -> bool:
+    return path is not None and path.is_file()
+
+
+def _existing(path: Path) -> Path:
     if not path.exists():
         raise UserError(f"{path} does not exist. Check the path.")
+    return path
+
+
+def _read(path: Path, options: SourceOptions, finder: ImageFinder | None) -> Listing:
+    _existing(path)
     if options.text_path:
         return read_texts(path, options)
+    if options.records_path:
+        return read_records(path, options)
     if finder:
         return (read_string_table if options.strings_path else read_image_table)(path, finder, options)
+    if not options.label_pattern and (one_hot_tables := one_hot.tables_in(_folder(path))):
+        return _read_one_hot(one_hot_tables, path, options)
     return _read_images(_folder(path), options.label_pattern)
+
+
+def _read_one_hot(tables: list[Path], folder: Path, options: SourceOptions) -> Listing:
+    listing = Listing("image")
+    for table in tables:
+        finder = ImageFinder(table.parent)
+        part = read_image_table(table, finder, options)
+        for example in part.examples:
+            example.split = (table.parent != folder and split_named(table.parent.name)) or "train"
+        for name in finder.never_found():
+            part.pass_over(name, "not listed in the table")
+        join(listing, part, table)
+    return listing
 
 
 def _read_images(folder: Path, label_pattern: str | None) -> Listing:

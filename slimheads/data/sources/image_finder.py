@@ -1,15 +1,20 @@
 """Finding the picture that a table's cell names."""
 
+import os
+import re
 from collections import defaultdict
 from pathlib import Path
+from urllib.parse import unquote
 
 from slimheads.core.inputs.folders import image_names
 from slimheads.data.sources.rows import key
 from slimheads.support.errors import some
 
+_UPLOAD_PREFIX = re.compile("(?<=/)[0-9a-f]{8}-(?=[^/]+$)")  # Label Studio puts it before a file's name.
+
 
 class ImageFinder:
-    """Resolves a file cell, which may lack its folder or extension, or come from Windows.
+    """Resolves a file cell, which may lack its folder or extension, come from another machine, or be a URL.
 
     With `only`, no other file in `folder` counts.
     """
@@ -19,11 +24,11 @@ class ImageFinder:
         self._is_limited = only is not None
         self._folder_name = folder.resolve().name
         self._names = only or list(image_names(folder))
-        self._found: set[str] = set()
+        self._found: dict[str, tuple[str, bool]] = {}  # By name: the cell, and whether only its tail matched.
+        self._folders = {key(part) for name in self._names for part in name.split("/")[:-1]}
         self._index: dict[str, list[str]] = defaultdict(list)
         for name in self._names:
-            base = name.rpartition("/")[2]
-            for form in {name, name.rpartition(".")[0], base, base.rpartition(".")[0]} - {""}:
+            for form in {form for tail in _tails(name) for form in (tail, tail.rpartition(".")[0])} - {""}:
                 self._index[key(form)].append(name)
 
     def knows(self, cell: str) -> bool:
@@ -32,15 +37,19 @@ class ImageFinder:
     def find(self, cell: str) -> str:
         """The picture's path. Raises LookupError with the cause."""
         cell = _with_slashes(cell)
-        names = self._matches(cell)
+        names, by_tail = self._matches(cell), False
+        if not names and cell and not self._is_limited and os.path.isfile(self.folder / cell):
+            return str(self.folder / cell)
+        if not names:
+            names, by_tail = self._tail_matches(cell), True
+        if not names:
+            raise LookupError(f"no file '{cell}' in {self.folder}" if cell else "the file cell is empty")
         if len(names) > 1:
             raise LookupError(f"'{cell}' could be {some(names, 3)}; give the whole name")
-        if names:
-            self._found.add(names[0])
-            return f"{self.folder}/{names[0]}"
-        if cell and not self._is_limited and (self.folder / cell).is_file():
-            return str(self.folder / cell)
-        raise LookupError(f"no file '{cell}' in {self.folder}" if cell else "the file cell is empty")
+        other, other_by_tail = self._found.setdefault(names[0], (cell, by_tail))
+        if (by_tail or other_by_tail) and _parent(other) != _parent(cell) and "/" in other and "/" in cell:
+            raise LookupError(f"both '{cell}' and '{other}' could be {names[0]}; keep their folders apart")
+        return f"{self.folder}/{names[0]}"
 
     def never_found(self) -> list[str]:
         return [f"{self.folder}/{name}" for name in self._names if name not in self._found]
@@ -50,6 +59,28 @@ class ImageFinder:
         inner = f"/{cell}".rpartition(f"/{self._folder_name}/")[2]
         names = self._index.get(key(cell)) or self._index.get(key(inner), [])
         return [name for name in names if cell in (name, name.rpartition(".")[0])] or names
+
+    def _tail_matches(self, cell: str) -> list[str]:
+        """The files that end in the longest tail of the path."""
+        # Label Studio serves local files as /data/local-files/?d=PATH, and a signed URL has its key after the ?.
+        decoded = _with_slashes(unquote(cell.replace("?d=", "/").partition("?")[0]))
+        for path in (cell, decoded, _UPLOAD_PREFIX.sub("", decoded)):
+            for tail in _tails(path):
+                if names := self._index.get(key(tail)):
+                    # dogs/1.png is missing, and not the same as cats/1.png, where both folders are here.
+                    above = path.removesuffix(tail).removesuffix("/").rpartition("/")[2]
+                    return [] if key(above) in self._folders else names
+        return []
+
+
+def _tails(path: str) -> list[str]:
+    """`a/b/c`, `b/c` and `c`."""
+    parts = path.split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]
+
+
+def _parent(path: str) -> str:
+    return key(path.rpartition("/")[0])
 
 
 def _with_slashes(cell: str) -> str:

@@ -41,16 +41,22 @@ def read_folder(folder: Path, label_pattern: str | None) -> Listing:
             )
         listing.origin = {"alphabet": DEFAULT_ALPHABET}
 
-    def label_of(name: str, class_folder: str | None) -> str:
+    if label_pattern and (pattern := re.compile(label_pattern)).groups > 1:
+        titles = {number: title for title, number in pattern.groupindex.items()}
+        listing.columns = tuple(titles.get(number, f"label{number}") for number in range(1, pattern.groups + 1))
+
+    def labels_of(name: str, class_folder: str | None) -> tuple[str | None, ...]:
+        if label_pattern and len(listing.columns) > 1:
+            return _labels(*_every_group(label_pattern, name))
         if class_folder == NONE_CLASS:
-            return NONE_CLASS
+            return _labels(NONE_CLASS)
         if label_pattern:
-            return first_group(label_pattern, name, "label_pattern")
+            return _labels(first_group(label_pattern, name, "label_pattern"))
         if not has_class_folders:
-            return _numbered_label(name, listing.origin["alphabet"])
+            return _labels(_numbered_label(name, listing.origin["alphabet"]))
         if class_folder is None:
             raise LookupError("it lies outside the class folders")
-        return generated.character_of(class_folder)
+        return _labels(generated.character_of(class_folder))
 
     is_cut_from_frames = listing.origin.get("style") == "frames"
     for name in names:
@@ -58,7 +64,7 @@ def read_folder(folder: Path, label_pattern: str | None) -> Listing:
         try:
             if place.split is None:
                 raise LookupError("it lies outside the split folders")
-            example = Example(path, path, _labels(label_of(name, place.class_folder)), place.split)
+            example = Example(path, path, labels_of(name, place.class_folder), place.split)
         except LookupError as error:
             listing.problems.append(f"{folder / name}: {error}")
             continue
@@ -142,8 +148,14 @@ def _split_folders(tops: set[str], has_subfolders: set[str]) -> dict[str, str]:
 
 
 @cache
-def _labels(label: str) -> tuple[str]:
-    return (class_name(label),)
+def _labels(*labels: str | None) -> tuple[str | None, ...]:
+    return tuple(class_name(label) if label else None for label in labels)
+
+
+def _every_group(pattern: str, name: str) -> tuple[str | None, ...]:
+    if not (match := re.search(pattern, stem(name))):
+        raise LookupError("its name does not match `label_pattern`")
+    return match.groups()
 
 
 def _numbered_label(name: str, alphabet: str) -> str:

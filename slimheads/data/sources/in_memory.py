@@ -6,15 +6,16 @@ from typing import Any
 
 from slimheads.core.inputs.folders import is_image_name
 from slimheads.data.options import SourceOptions
+from slimheads.data.sources import tags
 from slimheads.data.sources.cell_formats import shown
-from slimheads.data.sources.examples import Example, Listing
+from slimheads.data.sources.examples import Example, Listing, Tags
 from slimheads.data.sources.labelled_rows import clean_label
 from slimheads.support.errors import UserError
 
 
 def list_examples(inputs: Iterable[Any], labels: Any, groups: Iterable[Any] | None, options: SourceOptions) -> Listing:
     """`labels` has one for each input; for several heads, it maps each head to such a list, or is a list of dicts."""
-    if others := sorted(options.given().keys() - {"missing"}):
+    if others := sorted(options.given().keys() - {"missing", "tag_separator"}):
         raise UserError(f"`{others[0]}` is for a folder or a table, not for inputs in memory. Leave it out.")
     items = list(inputs)
     if labels is None or not items:
@@ -35,6 +36,7 @@ def list_examples(inputs: Iterable[Any], labels: Any, groups: Iterable[Any] | No
         if is_text and not isinstance(item, str):
             example.content = ""
         listing.examples.append(example)
+    tags.expand(listing, options.tag_separator, has_cells=False)
     return listing
 
 
@@ -60,6 +62,8 @@ def _columns(labels: Any) -> dict[str, list[Any]]:
 def _cell(value: Any) -> str:
     if getattr(value, "ndim", None) == 0:  # A NumPy number.
         value = value.item()
+    if isinstance(value, list | set) and all(isinstance(item, str) for item in value):
+        return Tags.of(sorted(value))
     if isinstance(value, Iterable) and not isinstance(value, str):
         raise UserError(f"{value!r} is not one label. For several heads, give a dict with a list for each head.")
     return "" if str(value) == "<NA>" else shown(value)  # pandas' own gap cannot be compared.

@@ -5,27 +5,44 @@ from pathlib import Path
 
 from slimheads.core.inputs.folders import is_image_name
 from slimheads.data.options import SourceOptions
-from slimheads.data.sources.examples import SPLIT_NAMES, Example, Listing, class_name
+from slimheads.data.sources import long_tables, one_hot, path_lists
+from slimheads.data.sources.bookkeeping import is_bookkeeping
+from slimheads.data.sources.examples import SPLIT_NAMES, Example, Listing, Tags, class_name
 from slimheads.data.sources.image_finder import ImageFinder
 from slimheads.data.sources.image_folders import split_named
+from slimheads.data.sources.json_tables import list_in
 from slimheads.data.sources.rows import Row, key
 from slimheads.data.sources.tables import Table, read_table
 from slimheads.support.errors import UserError
 
-FILE_TITLES = ("file", "filename", "file_name", "file name", "image", "image_path", "path", "image_id", "id")
+FILE_TITLES = (
+    "file",
+    "filename",
+    "file_name",
+    "file name",
+    "image",
+    "image_name",
+    "image_path",
+    "path",
+    "image_id",
+    "id",
+)
 SPREADSHEET_ERRORS = {"#REF!", "#N/A", "#VALUE!", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#SPILL!", "#CALC!"}
 _SPLIT_TITLES = ("split", "set", "subset", "partition", "dataset")
 
 
 def file_table(path: Path, encoding: str, file_column: str | None, titles: tuple[str, ...] = ()) -> tuple[Table, int]:
     """A table whose rows name pictures, and the place of the column that does so. `titles` help to find its header."""
-    table = read_table(path, encoding, (file_column,) if file_column else FILE_TITLES + titles)
+    table = path_lists.read(path, encoding) or read_table(
+        path, encoding, (file_column,) if file_column else FILE_TITLES + titles
+    )
+    table = one_hot.as_tags(long_tables.widened(table))
     if file_column:
         return table, table.column(file_column, "file_column")
     if any(map(is_image_name, table.header)):
         raise _no_header(path)
     for place, cell in enumerate(table.rows[0].cells):
-        if is_image_name(cell):
+        if is_image_name(cell) or is_image_name(cell.partition("?")[0]):
             return table, place
     for title in FILE_TITLES:
         if (found := table.find(title)) is not None:
@@ -61,7 +78,7 @@ def read_image_table(path: Path, finder: ImageFinder, options: SourceOptions) ->
 
 def read_text_table(path: Path, options: SourceOptions) -> Listing:
     title = options.text_column or "text"
-    table = read_table(path, options.encoding, (title,))
+    table = long_tables.widened(read_table(path, options.encoding, (title,)))
     listing = Listing("text")
     listing.examples = [
         example for _, example in row_examples(table, table.column(title, "text_column"), options, listing)
@@ -70,6 +87,10 @@ def read_text_table(path: Path, options: SourceOptions) -> Listing:
 
 
 def clean_label(cell: str, options: SourceOptions) -> str | None:
+    if (items := list_in(cell)) is not None:
+        return Tags.of(filter(None, (clean_label(item, options) for item in items)))
+    if options.tag_separator and not cell:
+        return Tags.of(())  # In a column of tags this says that none applies, and in any other it is a gap.
     label = class_name(" ".join(cell.split()))
     return None if not label or label in options.missing or label in SPREADSHEET_ERRORS else label
 
@@ -83,7 +104,8 @@ def row_examples(table: Table, content: int, options: SourceOptions, listing: Li
     group = table.column(options.group_column, "group_column") if options.group_column else None
     split = _split_column(table, content, options)
     others = [place for place in range(len(table.header)) if place not in (content, group, split)]
-    listing.columns = options.label_columns or tuple(table.header[place] for place in others if table.header[place])
+    listing.columns = options.label_columns or _label_titles(table, others, listing)
+    listing.classes = table.classes.copy()
     if not listing.columns:
         raise UserError(f"{table.path} has no label column. Add one beside '{table.header[content]}'.")
     places = [table.column(title, "label_columns") for title in listing.columns]
@@ -111,6 +133,14 @@ def row_examples(table: Table, content: int, options: SourceOptions, listing: Li
         elif row.sheet:
             example.split = split_named(row.sheet) or "train"
         yield row, example
+
+
+def _label_titles(table: Table, places: list[int], listing: Listing) -> tuple[str, ...]:
+    titled = [place for place in places if table.header[place]]
+    kept = [place for place in titled if not is_bookkeeping(table, place)] or titled
+    for place in sorted(set(titled) - set(kept)):
+        listing.pass_over(f"the column '{table.header[place]}'", "an id or a time; `label_columns` can ask for it")
+    return tuple(table.header[place] for place in kept)
 
 
 def _split_column(table: Table, content: int, options: SourceOptions) -> int | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from slimheads.core.inputs.folders import is_image_name
+from slimheads.support.spreadsheet import from_text
 
 HEADER_SEARCH = 30  # The header lies within this many rows.
 
@@ -52,7 +53,7 @@ def header_place(rows: list[Row], known: set[str]) -> int | None:
 
 
 def _stripped(cell: str) -> str:
-    stripped = cell.strip()
+    stripped = from_text(cell.strip())
     return cell if stripped == cell else stripped  # An untouched cell keeps its subclass.
 
 

@@ -11,6 +11,7 @@ from slimheads.core.inputs.folders import image_names
 from slimheads.core.task import MOST_CHARACTERS, UNREADABLE
 from slimheads.data import generated
 from slimheads.data.options import SourceOptions
+from slimheads.data.sources.bookkeeping import has_bookkeeping_title
 from slimheads.data.sources.cell_formats import Unshown
 from slimheads.data.sources.examples import Example, Listing
 from slimheads.data.sources.image_finder import ImageFinder
@@ -80,8 +81,14 @@ def _string_table(path: Path, options: SourceOptions) -> tuple[Table, int, int]:
     """With the places of its file column and its text column."""
     title = options.text_column or "text"
     table, file_place = file_table(path, options.encoding, options.file_column, (title,))
-    if (text_place := table.find(title)) is None:
-        raise UserError(f"{path} has no column '{title}'. Its header should be: file,{title}")
+    others = [
+        place for place in range(len(table.header)) if place != file_place and not has_bookkeeping_title(table, place)
+    ]
+    text_place = table.find(title)
+    if text_place is None and len(others) == 1 and not options.text_column:
+        text_place = others[0]
+    if text_place is None:
+        raise UserError(f"{path} has no column '{title}'. Name the one that holds the texts with `text_column`.")
     for row in table.rows:
         text = row.cells[text_place]
         if isinstance(text, Unshown) or text in SPREADSHEET_ERRORS or _ROUNDED.fullmatch(text):

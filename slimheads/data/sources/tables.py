@@ -1,19 +1,17 @@
-"""CSV, TSV, xlsx and JSON Lines as people save them -> a header and rows of text."""
+"""CSV, TSV, xlsx and JSON as people save them -> a header and rows of text."""
 
-import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from slimheads.core.inputs.text_files import read_lines
-from slimheads.data.sources import delimited
-from slimheads.data.sources.cell_formats import shown
-from slimheads.data.sources.rows import Row, header_place, key, named_header, tidy
+from slimheads.core.inputs.folders import is_image_name
+from slimheads.core.inputs.text_files import MAX_LINE, read_lines
+from slimheads.data.sources import delimited, json_tables
+from slimheads.data.sources.rows import Row, header_place, key, named_header
 from slimheads.support.errors import UserError, some
 
 WORKBOOKS, JSON_LINES, UNREADABLE = (".xlsx", ".xlsm"), (".jsonl", ".ndjson", ".json"), (".xls", ".ods", ".numbers")
-_HALF_EMOJI = re.compile("[\ud800-\udfff]")  # Left where a text was cut to a number of UTF-16 units.
+_LONGEST_JSON = 256 * 2**20  # Tools write a whole array on one line.
 
 
 @dataclass(frozen=True)
@@ -22,6 +20,7 @@ class Table:
     header: list[str]
     rows: list[Row]
     passed_over: dict[str, str] = field(default_factory=dict)  # Why each of some sheets is not used.
+    classes: dict[str, tuple[str, ...]] = field(default_factory=dict)  # By column, where the form lists them.
 
     def find(self, name: str) -> int | None:
         """A column's place. Letter case and surrounding spaces do not matter."""
@@ -46,9 +45,25 @@ def read_table(path: Path, encoding: str, known_titles: Sequence[str]) -> Table:
         raise UserError(f"{path}: {suffix} files cannot be read. Save it as .xlsx or .csv.")
     if suffix in WORKBOOKS:
         return _read_workbook(path, known)
-    lines = list(read_lines(path, encoding))
-    rows = _json_rows(path, lines) if suffix in JSON_LINES else delimited.read_rows(path, lines, known)
-    return _below_header(path, rows, 0 if suffix in JSON_LINES and rows else header_place(rows, known))
+    lines = list(read_lines(path, encoding, longest=_LONGEST_JSON if suffix == ".json" else MAX_LINE))
+    rows = json_tables.read_rows(path, lines) if suffix in JSON_LINES else delimited.read_rows(path, lines, known)
+    if suffix in JSON_LINES:
+        return _below_header(path, rows, 0 if rows else None)
+    return _without_header(path, rows) or _below_header(path, rows, header_place(rows, known))
+
+
+def _without_header(path: Path, rows: list[Row]) -> Table | None:
+    """A table whose very first row names a picture has no titles, so its columns get plain ones."""
+    rows = rows[1:] if rows and rows[0].cells[0].lower().startswith("sep=") else rows  # A hint for Excel.
+    places = [place for place, cell in enumerate(rows[0].cells) if is_image_name(cell)] if rows else []
+    if not places or not all(is_image_name("".join(row.cells[places[0] :][:1])) for row in rows[:5]):
+        return None
+    width = 1 + max(place for row in rows for place, cell in enumerate(row.cells) if cell)
+    if width < 2:
+        return None
+    titles = ["label"] if width == 2 else [f"label{number}" for number in range(1, width)]
+    titles.insert(places[0], "file")
+    return _below_header(path, [Row(0, titles), *rows], 0)
 
 
 def _below_header(path: Path, rows: list[Row], start: int | None) -> Table:
@@ -61,7 +76,7 @@ def _below_header(path: Path, rows: list[Row], start: int | None) -> Table:
                 f"{path}, {row.place}: more cells than the header has. Quote cells that hold the separator."
             )
         if row.cells != header:  # Joined files repeat it.
-            body.append(row._replace(cells=row.cells + [""] * (len(header) - len(row.cells))))
+            body.append(row._replace(cells=row.cells[: len(header)] + [""] * (len(header) - len(row.cells))))
     return Table(path, header, body)
 
 
@@ -70,6 +85,8 @@ def _read_workbook(path: Path, known: set[str]) -> Table:
     from slimheads.data.sources.workbooks import read_sheets
 
     sheets, hidden = read_sheets(path)
+    if len(sheets) == 1 and (table := _without_header(path, *sheets.values())):
+        return table
     starts = {name: header_place(rows, known) for name, rows in sheets.items()}
     tables = {
         name: _below_header(path, sheets[name], start)
@@ -89,22 +106,3 @@ def _read_workbook(path: Path, known: set[str]) -> Table:
             rows.append(Row(row.line, cells, name if len(used) > 1 else ""))
     unused = {name: f"its titles differ from those of '{first}'" for name in sheets if name not in used}
     return Table(path, tables[first].header, rows, {**dict.fromkeys(hidden, "hidden"), **unused})
-
-
-def _json_rows(path: Path, lines: list[str]) -> list[Row]:
-    titles: dict[str, str] = {}
-    objects = {}
-    for line, text in enumerate(lines, 1):
-        if not text.strip():
-            continue
-        try:
-            value = json.loads(text)
-        except (ValueError, RecursionError):
-            value = None
-        if not isinstance(value, dict):
-            raise UserError(f"{path}, line {line}: not a JSON object. JSON Lines has one whole object on each line.")
-        for title in value:
-            titles.setdefault(key(title), title)
-        objects[line] = {key(title): _HALF_EMOJI.sub("\ufffd", shown(cell)) for title, cell in value.items()}
-    body = (Row(line, [cells.get(title, "") for title in titles]) for line, cells in objects.items())
-    return tidy([Row(0, list(titles.values())), *body])

@@ -9,7 +9,7 @@ from pathlib import Path
 from slimheads.core.inputs.folders import entries
 from slimheads.core.inputs.text_files import read_lines
 from slimheads.data.options import SourceOptions
-from slimheads.data.sources import tables
+from slimheads.data.sources import fasttext, tables
 from slimheads.data.sources.examples import SPLIT_NAMES, Example, Listing
 from slimheads.data.sources.labelled_rows import clean_label, read_text_table
 from slimheads.data.sources.rows import HEADER_SEARCH, key
@@ -23,6 +23,8 @@ _TABLES = (".csv", *tables.WORKBOOKS, *tables.JSON_LINES, *tables.UNREADABLE)
 def read_texts(path: Path, options: SourceOptions) -> Listing:
     if path.is_dir():
         return _read_class_files(path, options)
+    if fasttext.is_in(path, options):
+        return fasttext.read(path, options)
     names_columns = options.text_column or options.split_column or options.group_column
     if path.suffix.lower() in _TABLES or names_columns or _has_text_column(path, options):
         return read_text_table(path, options)

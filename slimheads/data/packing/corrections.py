@@ -1,0 +1,90 @@
+"""Labels that a user has corrected in a report. The source's own files are never changed."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from slimheads.core.watcher import Watcher
+from slimheads.data.sources.examples import Listing, class_name
+from slimheads.data.sources.rows import key
+from slimheads.data.sources.tables import read_table
+from slimheads.inference.reading.reader import plain_text
+from slimheads.support.errors import UserError, some
+
+TITLES = "input", "head", "was", "label", "id"
+
+
+@dataclass(frozen=True)
+class Correction:
+    place: str  # For messages.
+    input: str
+    head: str
+    was: str
+    label: str  # Empty to leave the label out.
+    id: str
+
+
+def example_id(digest: int) -> str:
+    """It follows from the content, so it outlasts a moved file. The letter keeps Excel from taking it for a number."""
+    return f"x{digest:016x}"
+
+
+def read_corrections(paths: Sequence[Path]) -> list[Correction]:
+    corrections = []
+    for path in paths:
+        table = read_table(path, "utf-8", TITLES)
+        places = [table.find(title) for title in TITLES]
+        if table.find("label") is None or (table.find("id"), table.find("input")) == (None, None):
+            raise UserError(f"{path} is not a table of corrections. It needs the columns label, and id or input.")
+        for row in table.rows:
+            cells = ("" if place is None else class_name(row.cells[place]) for place in places)
+            corrections.append(Correction(f"{path}, {row.place}", *cells))
+    return corrections
+
+
+def apply_corrections(
+    corrections: list[Correction], listing: Listing, digests: np.ndarray, watcher: Watcher
+) -> list[int]:
+    """Changes the examples' labels. Returns the rows that are left with none."""
+    if not corrections:
+        return []
+    rows_by_key = defaultdict(list)
+    for row, (example, digest) in enumerate(zip(listing.examples, digests.tolist(), strict=True)):
+        rows_by_key[example_id(digest)].append(row)
+        rows_by_key[key(example.name.replace("\\", "/"))].append(row)
+    known = [{example.labels[place] for example in listing.examples} for place in range(len(listing.columns))]
+    changed, absent, overruled, new = set(), [], [], set()
+    for one in corrections:
+        place = _column(one, listing)
+        label = plain_text(one.label) if listing.kind == "line" else one.label
+        if label and label not in listing.classes.get(listing.columns[place], [label]):
+            raise UserError(f"{one.place}: '{listing.columns[place]}' has no class '{label}'. Mend the row.")
+        rows = rows_by_key.get(one.id or key(one.input.replace("\\", "/")), [])
+        absent += [] if rows else [one.input or one.id]
+        for row in rows:
+            labels = listing.examples[row].labels
+            if one.was and labels[place] not in (one.was, label or None):
+                overruled.append(listing.examples[row].name)
+            elif labels[place] != (label or None):
+                listing.examples[row].labels = (*labels[:place], label or None, *labels[place + 1 :])
+                changed.add(row)
+                new |= {label} - known[place] - {""} if listing.kind != "line" else set()
+    watcher.note(f"Corrected the labels of {len(changed):,} examples.")
+    for names, remark in (
+        (absent, "corrections are for examples that the source lacks"),
+        (overruled, "examples have got another label in the source since their correction, and keep it"),
+        (sorted(new), "classes come from the corrections alone"),
+    ):
+        if names:
+            watcher.note(f"{len(names):,} {remark}: {some(names, 3)}.")
+    return [row for row in changed if not any(listing.examples[row].labels)]
+
+
+def _column(correction: Correction, listing: Listing) -> int:
+    titles = list(map(key, listing.columns))
+    if len(titles) > 1 and key(correction.head) not in titles:
+        raise UserError(f"{correction.place}: the head '{correction.head}' is none of {some(listing.columns, 12)}.")
+    return titles.index(key(correction.head)) if len(titles) > 1 else 0

@@ -1,0 +1,32 @@
+"""Columns that are no labels: ids, times, and who labelled a row."""
+
+import re
+
+from slimheads.data.sources import label_studio
+from slimheads.data.sources.rows import key
+from slimheads.data.sources.tables import Table
+
+_ALWAYS = re.compile(r"id|uuid|guid|unnamed:_\d+|timestamp|(created|updated|modified)[ _]?(at|on)")
+_ID = re.compile(r"(.*[ _.-])?(id|index|idx|no\.?|number|serial)|序号|编号")
+_CAMEL_ID = re.compile(r".*[a-z](Id|ID)")
+_DATE = re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2})([T ]+\d\d?:\d\d.*)?")
+_LEAST_TO_JUDGE = 20
+
+
+def has_bookkeeping_title(table: Table, place: int) -> bool:
+    titles = [key(title).replace(" ", "_") for title in table.header]
+    is_label_studio = len({"annotation_id", "annotator", "lead_time"}.intersection(titles)) > 1
+    return bool(_ALWAYS.fullmatch(titles[place])) or (is_label_studio and titles[place] in label_studio.OWN_TITLES)
+
+
+def is_bookkeeping(table: Table, place: int) -> bool:
+    title, cells = key(table.header[place]), [row.cells[place] for row in table.rows if row.cells[place]]
+    if has_bookkeeping_title(table, place) or (cells and all(map(_DATE.fullmatch, cells))):
+        return True
+    distinct = len(set(cells))
+    # `category_id` is a label, and repeats like one.
+    if (_ID.fullmatch(title) or _CAMEL_ID.fullmatch(table.header[place])) and 2 * distinct > len(cells):
+        return True
+    return distinct == len(cells) >= _LEAST_TO_JUDGE and all(
+        re.fullmatch(r"[\d.]+|[\da-f-]{16,}", cell) for cell in cells
+    )

@@ -1,0 +1,149 @@
+"""Two models on the same examples: what was fixed, what broke, and what a deployed caller would notice."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import special
+
+from slimheads.core import scoring
+from slimheads.core.statistics import RISK
+from slimheads.core.task import MISSING, SPLITS
+from slimheads.core.watcher import Watcher
+from slimheads.data.records import SKETCH_SIZE, DataSet
+from slimheads.data.sources.rows import key
+from slimheads.evaluation.line_scorer import read_batch
+from slimheads.inference.description import Description
+from slimheads.inference.predictor import Predictor
+from slimheads.support.errors import UserError, some
+
+_MOST_LISTED = 200
+
+
+class Model(NamedTuple):
+    predictor: Predictor
+    records: DataSet | None  # Those that it was trained on, if they are still there.
+
+
+class _Answer(NamedTuple):
+    name: str
+    digest: int
+    group: int
+    head: str
+    truth: str
+    answer: str | None  # None if the model has no such head.
+
+
+def compare(new: Model, old: Model, data: DataSet, split: str, watcher: Watcher) -> dict[str, Any]:
+    """On those examples of the split that neither model trained on, nor on a member of their group."""
+    if old.predictor.task.input.kind != data.task.input.kind:
+        raise UserError(f"{old.predictor.path} takes {old.predictor.task.input.kind}s, so it cannot be compared here.")
+    unseen = _unseen_digests(new, data) & _unseen_digests(old, data)
+    with watcher.progress("Comparing", 2) as advance:
+        olds = [one for one in _answers(old.predictor, data, split) if one.digest in unseen]
+        advance(1)
+        news = [one for one in _answers(new.predictor, data, split) if one.digest in unseen]
+        advance(2)
+    pairs = [(before, now) for before, now in zip(olds, news, strict=True) if None not in (before.answer, now.answer)]
+    fixed = [(before, now) for before, now in pairs if before.answer != now.truth == now.answer]
+    broken = [(before, now) for before, now in pairs if before.answer == now.truth != now.answer]
+    gains = Counter(now.group for _, now in fixed)
+    gains.subtract(now.group for _, now in broken)
+    p_value = sign_test(sum(gain > 0 for gain in gains.values()), sum(gain < 0 for gain in gains.values()))
+    is_better = sum(np.sign(list(gains.values()))) > 0
+    count = len({now.name for _, now in pairs})
+    return {
+        "model": str(old.predictor.path),
+        "count": count,
+        "left_out": data.count(split) - count,
+        "old_accuracy": float(np.mean([before.answer == before.truth for before, _ in pairs])) if pairs else None,
+        "new_accuracy": float(np.mean([now.answer == now.truth for _, now in pairs])) if pairs else None,
+        "fixed_count": len(fixed),
+        "broken_count": len(broken),
+        "p_value": p_value,
+        "verdict": "within noise" if p_value > RISK else "better" if is_better else "worse",
+        "changes": list(caller_changes(old.predictor.description, new.predictor.description)),
+        "fixed": _listed(fixed),
+        "broken": _listed(broken),
+    }
+
+
+def sign_test(wins: int, losses: int) -> float:
+    """McNemar's exact test: the chance of so uneven a count, either way, if neither model is better."""
+    return min(1.0, 2 * float(special.bdtr(min(wins, losses), wins + losses, 0.5))) if wins + losses else 1.0
+
+
+def caller_changes(old: Description, new: Description) -> Iterator[str]:
+    """What a program that was written for the old model must be ready for."""
+    before, now = old.task.input, new.task.input
+    if before.graph_shape != now.graph_shape:
+        shapes = ("x".join(str(side or "any") for side in spec.graph_shape) for spec in (before, now))
+        yield "The input size went from {} to {}.".format(*shapes)
+    for name in ("bit_depth", "token_pattern", "vocabulary"):
+        if getattr(before, name, None) != getattr(now, name, None):
+            yield f"The input's {name} changed. Ship the new model.json with the model."
+    if gone := [name for name in old.outputs if name not in new.outputs]:
+        yield f"These output tensors are gone: {some(gone, 10)}."
+    if added := [name for name in new.outputs if name not in old.outputs]:
+        yield f"These output tensors are new: {some(added, 10)}."
+    if len(old.task.questions) == len(new.task.questions) == 1:
+        pairs = [(old.task.questions[0][0], new.task.questions[0][0])]
+    else:
+        pairs = [(one, other) for one in old.task.heads for other in new.task.heads if one.name == other.name]
+    for one, other in pairs:
+        if gone := [name for name in one.classes if name not in other.classes]:
+            yield f"'{other.name}' lost the classes {some(gone, 10)}."
+        if added := [name for name in other.classes if name not in one.classes]:
+            yield f"'{other.name}' gained the classes {some(added, 10)}."
+        numbers = {name: number for number, name in enumerate(other.classes)}
+        if moved := [name for number, name in enumerate(one.classes) if numbers.get(name, number) != number]:
+            yield f"In '{other.name}', these classes have other numbers now: {some(moved, 10)}."
+    if old.inspection and new.inspection and old.inspection.threshold != new.inspection.threshold:
+        yield f"The verdict's threshold went from {old.inspection.threshold:.4g} to {new.inspection.threshold:.4g}."
+
+
+def _unseen_digests(model: Model, data: DataSet) -> set[int]:
+    description = model.predictor.description
+    seen, reach = set(description.training_sketch), np.inf
+    if model.records:
+        for split in ("train", "validation") if description.cross_validation else ("train",):
+            seen.update(digest for batch in model.records.listings(split) for digest in batch.digests.tolist())
+    elif len(description.training_sketch) == SKETCH_SIZE:
+        reach = max(seen)  # Past its sketch, there is no telling.
+    members = [
+        pair
+        for split in SPLITS
+        for batch in data.listings(split)
+        for pair in zip(batch.digests.tolist(), batch.groups.tolist(), batch.near_copy_of, strict=True)
+    ]
+    tainted = {group for digest, group, twin in members if digest in seen or twin}
+    return {digest for digest, group, _ in members if group not in tainted and digest <= reach}
+
+
+def _answers(predictor: Predictor, data: DataSet, split: str) -> Iterator[_Answer]:
+    """One for each label of the split, in its order."""
+    if predictor.task.reads_lines:
+        for batch in data.batches(split):
+            reads = read_batch(predictor, data.task, batch)
+            for read, digest, group in zip(reads, batch.digests.tolist(), batch.groups.tolist(), strict=True):
+                yield _Answer(read.name, digest, group, "text", read.truth, read.answer)
+        return
+    own = [head for head, _ in predictor.task.questions]
+    places = {key(head.name): place for place, head in enumerate(own)}
+    for batch in data.converted_to(predictor.task.input).batches(split):
+        truths = scoring.truths(data.task, batch.labels)
+        answers = scoring.answers(predictor.task, predictor.probabilities(batch.inputs))[0]
+        for row, question in np.argwhere(truths != MISSING).tolist():
+            head = data.task.questions[question][0]
+            place = 0 if len(own) == truths.shape[1] == 1 else places.get(key(head.name))
+            answer = None if place is None else own[place].classes[answers[row, place]]
+            example = batch.names[row], int(batch.digests[row]), int(batch.groups[row])
+            yield _Answer(*example, head.name, head.classes[truths[row, question]], answer)
+
+
+def _listed(pairs: list[tuple[_Answer, _Answer]]) -> list[dict[str, str | None]]:
+    return [
+        {"input": now.name, "head": now.head, "truth": now.truth, "old": before.answer, "new": now.answer}
+        for before, now in pairs[:_MOST_LISTED]
+    ]
