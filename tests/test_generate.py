@@ -67,6 +67,9 @@ def test_any_alphabet_survives_a_case_blind_file_system(tmp_path, style):
     names = [path.name for path in (tmp_path / "i").iterdir()]
     assert len({name.lower() for name in names}) == len(names) and not any(":" in name for name in names)
     data = pack(tmp_path / "x.record", "--images_path", tmp_path / "i").data
+    if style == "print":
+        assert set("".join(map(data.task.spelled, next(data.listings("train")).labels))) == set("aA/:.7")
+        return
     assert {head.name: "".join(head.classes) for head in data.task.heads} == {
         "digits": "7",
         "letters": "aA",

@@ -66,7 +66,7 @@ def test_a_cut_off_model_is_named(tmp_path, captcha_export, name):
 
 def test_an_onnx_model_never_imports_tensorflow(captcha_export):
     flags = ["--model_path", str(captcha_export / "model.onnx"), str(captcha_export / "sample_input.png")]
-    calls = f"execute('predict', {flags}); execute('read_strings', {flags})"
+    calls = f"execute('predict', {flags}); execute('read_strings', {flags[2:]})"
     code = f"import sys; from slimheads.commands import execute; {calls}"
     result = subprocess.run(
         [sys.executable, "-c", f"{code}; sys.exit('tensorflow' in sys.modules)"], cwd=ROOT, capture_output=True

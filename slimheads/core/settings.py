@@ -5,6 +5,7 @@ from dataclasses import dataclass
 OPTIMIZERS = ("muon", "adam", "momentum", "sgd")
 POOLINGS = ("global", "grid", "local")
 SCHEDULES = ("linear", "cosine", "step", "constant")
+MOST_CHARACTERS = 40  # In a line of print.
 
 
 @dataclass(frozen=True)

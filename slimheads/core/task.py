@@ -12,12 +12,12 @@ from typing import Any
 import msgspec
 
 from slimheads.core.inputs import INPUT_KINDS, InputKind
+from slimheads.core.settings import MOST_CHARACTERS
 
 DEFAULT_ALPHABET = "0123456789ABCDEFGHJKLMNPQRSTUVWXYZ"
 NONE_CLASS = "_none"
 TAG_CLASSES = ("no", "yes")
 MISSING = -1
-MOST_CHARACTERS = 40  # In a line.
 UNREADABLE = "\ufffd"  # Stands for a smeared character in the text of a drawn line.
 SPLITS = ("train", "validation", "test")
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from slimheads.core import options as rules
 from slimheads.core.options import BitDepth, Count, Encoding, FilePath, ImageSize, Options, Pattern, Switch, Text, Whole
-from slimheads.core.task import MOST_CHARACTERS
+from slimheads.core.settings import MOST_CHARACTERS
 
 Fraction = Annotated[float, rules.number(float, 0, 0.45, "a share from 0 to 0.45")]
 Fonts = Annotated[tuple[FilePath, ...], rules.repeated(rules.PATH, "font files or folders")]

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from slimheads.core.task import MISSING, MOST_CHARACTERS, Head
+from slimheads.core.settings import MOST_CHARACTERS
+from slimheads.core.task import MISSING, Head
 from slimheads.core.watcher import Watcher
 from slimheads.data.options import PackOptions
 from slimheads.data.packing.groups import numbered

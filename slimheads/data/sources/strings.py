@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from slimheads.core.inputs.folders import image_names
-from slimheads.core.task import MOST_CHARACTERS, UNREADABLE
+from slimheads.core.settings import MOST_CHARACTERS
+from slimheads.core.task import UNREADABLE
 from slimheads.data import generated
 from slimheads.data.options import SourceOptions
 from slimheads.data.sources.bookkeeping import has_bookkeeping_title

@@ -4,7 +4,8 @@ from random import Random
 
 import numpy as np
 
-from slimheads.core.task import MISSING, MOST_CHARACTERS, UNREADABLE
+from slimheads.core.settings import MOST_CHARACTERS
+from slimheads.core.task import MISSING, UNREADABLE
 from slimheads.data.synthesis.print_lines import draw_line
 
 

@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from slimheads.core.inputs.line_augment import bent, blotches, degraded, grain
-from slimheads.core.task import MOST_CHARACTERS, UNREADABLE
+from slimheads.core.settings import MOST_CHARACTERS
+from slimheads.core.task import UNREADABLE
 from slimheads.data.synthesis import pens, scenery
 from slimheads.data.synthesis.line_texts import make_text
 from slimheads.data.synthesis.scenery import Place
