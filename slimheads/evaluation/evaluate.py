@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from slimheads.core.statistics import effective_count, examples_needed
 from slimheads.core.task import MISSING
 from slimheads.core.watcher import SILENT, Watcher
@@ -18,7 +20,7 @@ from slimheads.evaluation.metrics import Metrics
 from slimheads.evaluation.options import EvaluateOptions
 from slimheads.evaluation.report_folder import report_folder
 from slimheads.evaluation.scorer import Results, score
-from slimheads.evaluation.suspects import Suspect, find_suspects
+from slimheads.evaluation.suspects import Doubts, Suspect, find_suspects, out_of_fold
 from slimheads.inference.description import FILE_NAME, FOLDS_FILE, RECORDS_POINTER
 from slimheads.inference.predictor import Predictor
 from slimheads.support.errors import UserError, some
@@ -81,7 +83,7 @@ def evaluate(model: Path, options: EvaluateOptions, watcher: Watcher = SILENT) -
             metrics["comparison"] = compare(
                 _with_records(predictor), _with_records(rival), data, examples.split, watcher
             )
-        suspects = _suspects(predictor, data, watcher) if report and data else None
+        suspects = _suspects(predictor, data, examples.split, results, watcher) if report and data else None
         return Evaluation(metrics, results, report.publish(metrics, results, suspects) if report else None)
 
 
@@ -89,15 +91,22 @@ def _scorer(predictor: Predictor) -> Callable[..., Results | LineResults]:
     return score_lines if predictor.task.reads_lines else score
 
 
-def _suspects(predictor: Predictor, data: DataSet, watcher: Watcher) -> list[Suspect] | None:
+def _suspects(
+    predictor: Predictor, data: DataSet, split: str, results: Results | LineResults, watcher: Watcher
+) -> list[Suspect] | None:
     """None for drawn examples, whose labels are right, and for records with other classes than the model's."""
     is_alike = predictor.task.reads_lines or data.task.heads == predictor.task.heads
     if not is_alike or data.task.origin.get("style") in ("captcha", "print"):
         return None
+    known: dict[str, Doubts] = {}
+    if isinstance(results, Results):
+        rivals, doubts = map(np.concatenate, zip(*results.doubts, strict=True))
+        known[split] = rivals, doubts
     path = _folder_of(predictor) / FOLDS_FILE
     is_own = data.fingerprint == predictor.description.fingerprint and predictor.description.cross_validation
-    folds = npz_values(path.read_bytes()) if is_own and path.exists() else {}
-    return find_suspects(predictor, data, folds if "doubts" in folds else None, watcher)
+    if is_own and path.exists() and "doubts" in (folds := npz_values(path.read_bytes())):
+        known |= out_of_fold(folds, data)
+    return find_suspects(predictor, data, known, watcher)
 
 
 def _with_records(predictor: Predictor) -> Model:

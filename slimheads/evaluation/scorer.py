@@ -83,6 +83,7 @@ class Results:
         # With a good class: the defects with the lowest reject scores, and the good parts with the highest.
         self.least_rejected: list[tuple[float, Case]] = []
         self.most_rejected: list[tuple[float, Case]] = []
+        self.doubts: list[tuple[np.ndarray, np.ndarray]] = []  # `scoring.doubts` of each batch, near-copies too.
         self._reject_scores: list[np.ndarray] = []
         self._groups: list[np.ndarray] = []
         self._labels: list[np.ndarray] = []
@@ -241,6 +242,7 @@ def score(predictor: Predictor, examples: Examples, table: IO[str] | None = None
             results.add(answered, np.flatnonzero(~is_apart))
             results.add_near_copies(answered, np.flatnonzero(is_apart))
             results.add_group_members(batch)
+            results.doubts.append(scoring.doubts(task, probabilities, batch.labels))
             results.overlap.add(batch.digests, predictor.description.training_sketch)
             if table:
                 _write_rows(

@@ -13,6 +13,7 @@ from slimheads.data.shards import Batch
 from slimheads.evaluation.line_scorer import read_batch
 from slimheads.inference.predictor import Predictor
 
+Doubts = tuple[np.ndarray, np.ndarray]  # What `scoring.doubts` gives for all of a split.
 SHOWN = 200
 _LEAST_DOUBT = 0.3
 
@@ -29,31 +30,35 @@ class Suspect:
     content: np.ndarray | str | None = None  # For the first SHOWN.
 
 
-def find_suspects(
-    predictor: Predictor, data: DataSet, out_of_fold: dict[str, np.ndarray] | None, watcher: Watcher
-) -> list[Suspect]:
-    """The most doubtful first. `out_of_fold` is the export's FOLDS_FILE, if it was made from these records."""
+def find_suspects(predictor: Predictor, data: DataSet, known: dict[str, Doubts], watcher: Watcher) -> list[Suspect]:
+    """The most doubtful first. The model is run only on the splits that are not `known`."""
     found: list[Suspect] = []
-    done, folded = 0, 0
+    done = 0
     with watcher.progress("Checking the labels", sum(map(data.count, SPLITS))) as advance:
         for split in SPLITS:
-            is_folded = out_of_fold is not None and split != "test"
-            for batch in data.listings(split) if is_folded else data.batches(split):
-                if predictor.task.reads_lines:
+            start = done
+            for batch in data.listings(split) if split in known else data.batches(split):
+                if split in known:
+                    rows = slice(done - start, done - start + len(batch.names))
+                    found += _of_classes(data, batch, split, *(values[rows] for values in known[split]))
+                elif predictor.task.reads_lines:
                     found += _of_lines(predictor, data, batch, split)
-                elif out_of_fold is not None and is_folded:
-                    rows = np.flatnonzero([not twin for twin in batch.near_copy_of])
-                    rivals, doubts = (out_of_fold[name][folded : folded + len(rows)] for name in ("rivals", "doubts"))
-                    found += _of_classes(data, batch, split, rows, rivals, doubts)
-                    folded += len(rows)
                 else:
                     probabilities = predictor.probabilities(_for_the_model(predictor, data, batch))
-                    rivals, doubts = scoring.doubts(data.task, probabilities, batch.labels)
-                    found += _of_classes(data, batch, split, np.arange(len(doubts)), rivals, doubts)
+                    found += _of_classes(data, batch, split, *scoring.doubts(data.task, probabilities, batch.labels))
                 done += len(batch.names)
                 advance(done)
     found.sort(key=lambda suspect: -suspect.doubt)
     return _with_contents(found[:SHOWN], data) + found[SHOWN:]
+
+
+def out_of_fold(folds: dict[str, np.ndarray], data: DataSet) -> dict[str, Doubts]:
+    """From an export's FOLDS_FILE, which has the training and then the validation examples, without near-copies."""
+    twins = [twin for split in SPLITS[:2] for batch in data.listings(split) for twin in batch.near_copy_of]
+    rivals, doubts = (np.zeros((len(twins), len(data.task.questions)), kind) for kind in (int, float))
+    rows, count = [row for row, twin in enumerate(twins) if not twin], data.count("train")
+    rivals[rows], doubts[rows] = folds["rivals"], folds["doubts"]
+    return {"train": (rivals[:count], doubts[:count]), "validation": (rivals[count:], doubts[count:])}
 
 
 def _for_the_model(predictor: Predictor, data: DataSet, batch: Batch) -> np.ndarray:
@@ -61,17 +66,12 @@ def _for_the_model(predictor: Predictor, data: DataSet, batch: Batch) -> np.ndar
     return batch.inputs if spec == data.task.input else spec.convert(batch.inputs, batch.texts)
 
 
-def _of_classes(
-    data: DataSet, batch: Batch, split: str, rows: np.ndarray, rivals: np.ndarray, doubts: np.ndarray
-) -> Iterator[Suspect]:
-    """`rivals` and `doubts` are `[rows, questions]`."""
-    truths, questions = scoring.truths(data.task, batch.labels[rows]), data.task.questions
-    for place, question in np.argwhere((doubts >= _LEAST_DOUBT) & (truths != MISSING)).tolist():
-        head, row = questions[question][0], rows[place]
-        label, answer = head.classes[truths[place, question]], head.classes[rivals[place, question]]
-        yield Suspect(
-            batch.names[row], int(batch.digests[row]), split, head.name, label, answer, float(doubts[place, question])
-        )
+def _of_classes(data: DataSet, batch: Batch, split: str, rivals: np.ndarray, doubts: np.ndarray) -> Iterator[Suspect]:
+    truths, questions = scoring.truths(data.task, batch.labels), data.task.questions
+    for row, question in np.argwhere((doubts >= _LEAST_DOUBT) & (truths != MISSING)).tolist():
+        head, doubt = questions[question][0], float(doubts[row, question])
+        label, answer = head.classes[truths[row, question]], head.classes[rivals[row, question]]
+        yield Suspect(batch.names[row], int(batch.digests[row]), split, head.name, label, answer, doubt)
 
 
 def _of_lines(predictor: Predictor, data: DataSet, batch: Batch, split: str) -> Iterator[Suspect]:

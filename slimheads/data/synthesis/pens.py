@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
 from random import Random
+from string import ascii_lowercase, ascii_uppercase
 from typing import cast
 
 import cv2
@@ -85,10 +86,11 @@ def _font_glyph(font: str, character: str) -> np.ndarray:
 
 @cache
 def writable(font: str, alphabet: str) -> str:
-    """The characters that the font has. Small letters do not count if it shows them as capitals."""
+    """The characters that the font has. A small letter does not count if it looks like a capital of the alphabet."""
     missing = _font_glyph(font, "\U0010ffff").tobytes()  # No font maps it.
     has_small = all(cv2.boundingRect(_font_glyph(font, one))[3] < 0.9 * TALL for one in "ex")
-    glyphs = {one: _font_glyph(font, one) for one in alphabet if has_small or not (one.isascii() and one.islower())}
+    twins = set() if has_small else set(ascii_lowercase) & {one.lower() for one in alphabet if one in ascii_uppercase}
+    glyphs = {one: _font_glyph(font, one) for one in alphabet if one not in twins}
     return "".join(one for one, glyph in glyphs.items() if glyph.any() and glyph.tobytes() != missing)
 
 
