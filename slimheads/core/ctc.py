@@ -6,7 +6,9 @@ import numpy as np
 
 from slimheads.core.task import MISSING
 
-TURN_BELOW = 0.3  # A line that reads less surely than this is also tried upside down.
+# Most lines are upright, and some digits read well either way. So a line is turned only if its confidence is less than
+# this share of its confidence when turned.
+TURN_BELOW = 0.1
 
 
 def best_path(probabilities: np.ndarray) -> np.ndarray:
@@ -40,7 +42,7 @@ def either_way_up(run: Callable[[np.ndarray], np.ndarray], line: np.ndarray) -> 
         return upright, sure, False
     turned = run(np.ascontiguousarray(line[::-1, ::-1]))
     rival = confidence(turned) * (1 - sure)
-    return (turned, rival, True) if rival > sure else (upright, sure, False)
+    return (turned, rival, True) if sure < TURN_BELOW * rival else (upright, sure, False)
 
 
 def probability(probabilities: np.ndarray, columns: np.ndarray, own: np.ndarray | None = None) -> float:

@@ -10,6 +10,7 @@ from slimheads.core.inputs import ImageSpec
 from slimheads.core.settings import Architecture, Augmentation, Budget, Recipe, TextSettings
 from slimheads.core.watcher import Watcher
 from slimheads.data.records import SKETCH_SIZE, DataSet
+from slimheads.inference import base_reader
 from slimheads.modeling.networks import network_named
 from slimheads.modeling.networks.network import Network, Probe
 from slimheads.modeling.runs import RUN_FILE, Run, find_checkpoint
@@ -154,6 +155,8 @@ def _default_recipe(data: DataSet, network: Network, options: TrainOptions, pool
     count, recipe = data.count("train"), network.recipe
     if network.adapts_batch:
         recipe = replace(recipe, batch_size=recipe.batch_size // (4 if count < 1000 else 2 if count < 8000 else 1))
+    if data.task.reads_lines:
+        recipe = replace(recipe, learning_rate=recipe.learning_rate * _line_rate_factor(data))
     if options.optimizer and options.optimizer != recipe.optimizer:
         recipe = replace(recipe, learning_rate=DEFAULT_RATES[options.optimizer])
     if network.probe and not options.given_for(Augmentation).keys() - {"flip"} and count <= _MOST_TO_FOLD:
@@ -178,6 +181,14 @@ def _default_recipe(data: DataSet, network: Network, options: TrainOptions, pool
     patience = VALIDATIONS // 2 if can_stop and options.patience is None else recipe.patience
     extended_steps = steps_for(affordable * budget.extension)
     return replace(recipe, num_steps=steps_for(affordable), extended_steps=extended_steps, patience=patience)
+
+
+def _line_rate_factor(data: DataSet) -> float:
+    """A high rate on a few hundred lines makes the base reader forget. Many lines, or a new script, need one."""
+    counts = dict(zip(data.task.classes, data.class_counts["train"][0], strict=True))
+    new = sum(count for character, count in counts.items() if character not in base_reader.ALPHABET)
+    least = 4 if new > 0.02 * sum(counts.values()) else 1
+    return round(float(np.clip(math.sqrt(data.count("train") / 400), least, 5)), 1)
 
 
 def _with_options(recipe: Recipe, options: TrainOptions, count: int) -> Recipe:

@@ -152,8 +152,8 @@ NETWORKS = {
         preprocess=reader.preprocess,
         trunk=reader.trunk,
         pool=_as_it_is,
-        recipe=Recipe(optimizer="muon", learning_rate=0.002, batch_size=48, weight_decay=0.04, always_augments=True),
-        budget=Budget(epochs=250, min_steps=400, max_examples=90_000),
+        recipe=Recipe(optimizer="muon", learning_rate=5e-4, batch_size=48, weight_decay=0.04, always_augments=True),
+        budget=Budget(epochs=80, min_steps=400, max_examples=90_000),
         splits_batch=True,
     ),
     "textcnn": Network(
