@@ -16,7 +16,7 @@ from slimheads.training.pool import Pool
 
 Arrays = tuple[np.ndarray, np.ndarray]  # Inputs and labels.
 MEMORY_BYTES = 256 * 2**20
-_NON_EXAMPLE_SHARE = 0.04
+_NON_EXAMPLE_SHARE, _SHARE_WITH_STRANGERS = 0.04, 0.1
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,8 @@ class Feed:
     def training(self, first_step: int, strength_at: Callable[[int], float]) -> Iterator[Arrays]:
         """Endless batches. `strength_at` gives a step's augmentation strength."""
         spec, recipe = self._data.task.input, self._recipe
-        extra = math.ceil(_NON_EXAMPLE_SHARE * self._size)
+        has_strangers = self._data.task.origin.get("style") == "captcha"
+        extra = math.ceil((_SHARE_WITH_STRANGERS if has_strangers else _NON_EXAMPLE_SHARE) * self._size)
         plain = self._streamed(first_step) if self._training is None else self._shuffled(self._training, first_step)
         for step, (inputs, labels) in enumerate(plain, first_step):
             rng = np.random.default_rng([recipe.seed, 1, step])

@@ -4,9 +4,11 @@ import numpy as np
 
 from slimheads.core import scoring
 from slimheads.data.records import DataSet, example_bytes
-from slimheads.data.synthesis import junk
+from slimheads.data.synthesis import captchas, junk
+from slimheads.data.synthesis.fonts import drawing_fonts
 
 _MOST, _BYTES = 3000, 8 * 2**20
+_STRANGERS_A_JUNK = 2
 
 
 def kinds_for(data: DataSet) -> list[str]:
@@ -20,7 +22,12 @@ def draw(data: DataSet, seed: int) -> np.ndarray | None:
     if not kinds:
         return None
     count = min(2 * len(inputs), int(np.clip(_BYTES // example_bytes(data.task), 48, _MOST)))
-    return junk.draw_junk(kinds, inputs, count, np.random.default_rng(seed))
+    drawn, origin = junk.draw_junk(kinds, inputs, count, np.random.default_rng(seed)), data.task.origin
+    if origin.get("style") != "captcha":
+        return drawn
+    fonts = tuple(filter(None, drawing_fonts(origin.get("fonts", ()))))
+    strangers = captchas.strangers(_STRANGERS_A_JUNK * count, seed, origin["alphabet"], fonts)
+    return np.stack([*drawn, *map(data.task.input.prepare, strangers)])
 
 
 def _survey(data: DataSet) -> tuple[list[str], np.ndarray]:

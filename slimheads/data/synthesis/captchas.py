@@ -17,9 +17,12 @@ from slimheads.core.watcher import SILENT, Watcher
 from slimheads.data import generated
 from slimheads.data.options import DrawOptions
 from slimheads.data.synthesis.fonts import check_glyphs, font_files
+from slimheads.data.synthesis.pens import common_alphabet
 
 SIZE, FONT_SIZE = 28, 24
 _STRING_FONT_SIZES = 42, 50, 56
+# None of these is ASCII, or becomes a digit or a Latin capital when it is mirrored or turned.
+_STRANGERS = "ΔΞΠΦΨΩαγδζηλμξπςσφψωДЖЛЦШЩЪЫЮЉЊЂЋбджлфцшщъыюђљњ£¥§¶±÷¤«¿¢©®æðþßŋœƒ†‡‰€™∞≈≠≤∂"
 
 
 class _SeededSecrets(random.Random):
@@ -74,6 +77,16 @@ def draw(
         module.secrets = original
 
 
+def strangers(count: int, seed: int, alphabet: str, fonts: tuple[str, ...]) -> list[np.ndarray]:
+    """Captchas of signs from other scripts, some mirrored or turned, which show a model what it does not know."""
+    signs = "".join(sign for sign in common_alphabet(fonts, _STRANGERS) if sign not in alphabet)
+    pictures = []
+    for number in range(count if signs and alphabet.isascii() else 0):
+        image = Image.open(io.BytesIO(_jpeg(draw(number, f"strangers {seed}", signs, fonts)[0])))
+        pictures.append(np.asarray(image)[:: 1 - 2 * (number % 2), :: 1 - 2 * (number // 2 % 2)])
+    return pictures
+
+
 def generate(folder: Path, options: DrawOptions, watcher: Watcher = SILENT, workers: int | None = None) -> None:
     """Fills `folder` with `image<N>_<label>.jpg`, or `image<N>_<text>.png`, in place of an earlier run's images."""
     alphabet, fonts = options.alphabet or DEFAULT_ALPHABET, font_files(options.fonts)
@@ -91,6 +104,10 @@ def _file(
     image, text = draw(number, seed, alphabet, fonts, length)
     if length:
         return generated.line_name(f"image{number}", text), encode_png(np.asarray(image))
+    return f"image{number}_{alphabet.index(text)}.jpg", _jpeg(image)
+
+
+def _jpeg(image: Image.Image) -> bytes:
     content = io.BytesIO()
     image.save(content, "JPEG", quality=95, subsampling=0)  # Halved chroma would smear colours at this size.
-    return f"image{number}_{alphabet.index(text)}.jpg", content.getvalue()
+    return content.getvalue()
