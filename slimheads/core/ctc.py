@@ -50,7 +50,7 @@ def probability(probabilities: np.ndarray, columns: np.ndarray, own: np.ndarray 
 
     `own` is `[steps, characters]`: what to count for each of them, if not its column.
     """
-    # A character at a time, in closed form over the steps, since a loop over the steps takes ten times as long.
+    # A character at a time, in closed form over the steps, since a text has far fewer characters than steps.
     # `ends[t]` is the log-probability that the first t steps spell the text so far and end on its last character,
     # and `rests[t]` that they end on a blank after it.
     shares = np.column_stack([probabilities[:, 0], probabilities[:, columns] if own is None else own])

@@ -78,11 +78,10 @@ def score_lines(
             reads = read_batch(predictor, examples.task, batch)
             results.add(reads, batch.groups)
             results.overlap.add(batch.digests, predictor.description.training_sketch)
-            for read in reads if table else ():
-                result = "right" if read.truth == read.answer else "wrong"
-                print(
-                    csv_line((read.name, read.truth, read.answer, f"{read.confidence:.6f}", result)), end="", file=table
-                )
+            if table:
+                for read in reads:
+                    result = "right" if read.truth == read.answer else "wrong"
+                    table.write(csv_line((read.name, read.truth, read.answer, f"{read.confidence:.6f}", result)))
             advance(results.questions[0].count)
     return results
 

@@ -33,18 +33,19 @@ class Suspect:
 def find_suspects(predictor: Predictor, data: DataSet, known: dict[str, Doubts], watcher: Watcher) -> list[Suspect]:
     """The most doubtful first. The model is run only on the splits that are not `known`."""
     found: list[Suspect] = []
+    as_input = data if predictor.task.reads_lines else data.converted_to(predictor.task.input)
     done = 0
     with watcher.progress("Checking the labels", sum(map(data.count, SPLITS))) as advance:
         for split in SPLITS:
             start = done
-            for batch in data.listings(split) if split in known else data.batches(split):
+            for batch in data.listings(split) if split in known else as_input.batches(split):
                 if split in known:
                     rows = slice(done - start, done - start + len(batch.names))
                     found += _of_classes(data, batch, split, *(values[rows] for values in known[split]))
                 elif predictor.task.reads_lines:
                     found += _of_lines(predictor, data, batch, split)
                 else:
-                    probabilities = predictor.probabilities(_for_the_model(predictor, data, batch))
+                    probabilities = predictor.probabilities(batch.inputs)
                     found += _of_classes(data, batch, split, *scoring.doubts(data.task, probabilities, batch.labels))
                 done += len(batch.names)
                 advance(done)
@@ -59,11 +60,6 @@ def out_of_fold(folds: dict[str, np.ndarray], data: DataSet) -> dict[str, Doubts
     rows, count = [row for row, twin in enumerate(twins) if not twin], data.count("train")
     rivals[rows], doubts[rows] = folds["rivals"], folds["doubts"]
     return {"train": (rivals[:count], doubts[:count]), "validation": (rivals[count:], doubts[count:])}
-
-
-def _for_the_model(predictor: Predictor, data: DataSet, batch: Batch) -> np.ndarray:
-    spec = predictor.task.input
-    return batch.inputs if spec == data.task.input else spec.convert(batch.inputs, batch.texts)
 
 
 def _of_classes(data: DataSet, batch: Batch, split: str, rivals: np.ndarray, doubts: np.ndarray) -> Iterator[Suspect]:

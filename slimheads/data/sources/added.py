@@ -1,7 +1,6 @@
 """More labelled examples beside any source: the table that a review page downloads."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 
 from slimheads.data.options import SourceOptions
@@ -28,7 +27,7 @@ class _WherePathsPoint(ImageFinder):
 
 
 def read_added(path: Path, kind: str, options: SourceOptions) -> Listing:
-    plain = replace(SourceOptions(), missing=options.missing)
+    plain = SourceOptions(missing=options.missing)
     if kind == "text":
         return read_text_table(path, plain)
     return (read_string_table if kind == "line" else read_image_table)(path, _WherePathsPoint(path), plain)

@@ -13,7 +13,9 @@ NAME = "_classes.csv"
 
 def tables_in(folder: Path) -> list[Path]:
     """An export has one in each split's folder."""
-    places = [folder, *(folder / name for name in sorted(os.listdir(folder)))]
+    with os.scandir(folder) as listing:
+        subfolders = sorted(entry.name for entry in listing if entry.is_dir())
+    places = [folder, *(folder / name for name in subfolders)]
     return [place / NAME for place in places if (place / NAME).is_file()]
 
 

@@ -5,16 +5,14 @@ from pathlib import Path
 
 from slimheads.core.inputs.folders import is_image_name
 from slimheads.core.inputs.text_files import read_lines
-from slimheads.data.sources.rows import Row, tidy
-from slimheads.data.sources.tables import JSON_LINES, UNREADABLE, WORKBOOKS, Table
+from slimheads.data.sources.rows import Row, tidy, unquoted
+from slimheads.data.sources.tables import NOT_PLAIN_TEXT, Table
 from slimheads.support.errors import UserError
-
-_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 
 
 def read(path: Path, encoding: str) -> Table | None:
     """None for a file of any other form."""
-    if path.suffix.lower() in (*WORKBOOKS, *JSON_LINES, *UNREADABLE):
+    if path.suffix.lower() in NOT_PLAIN_TEXT:
         return None
     rows: list[Row] = []
     for number, line in enumerate(read_lines(path, encoding), 1):
@@ -35,14 +33,9 @@ def read(path: Path, encoding: str) -> Table | None:
 
 def _cells(line: str) -> list[str] | None:
     """A path may hold spaces, so it ends at the first picture ending that white space follows."""
-    line = _unquoted(line)
+    line = unquoted(line)
     for gap in re.finditer(r"[ \t]+|$", line):
-        name, label = _unquoted(line[: gap.start()]), line[gap.end() :]
+        name, label = unquoted(line[: gap.start()]), line[gap.end() :]
         if is_image_name(name) and not re.match("[,;|]", label) and "\t" not in name:
-            return [name, _unquoted(label) if '""' in label or "," in label or line.startswith('"') else label]
+            return [name, unquoted(label) if '""' in label or "," in label or line.startswith('"') else label]
     return None
-
-
-def _unquoted(cell: str) -> str:
-    quoted = _QUOTED.fullmatch(cell)
-    return quoted[1].replace('""', '"') if quoted else cell

@@ -9,6 +9,7 @@ from slimheads.core.inputs.folders import is_image_name
 from slimheads.support.spreadsheet import from_text
 
 HEADER_SEARCH = 30  # The header lies within this many rows.
+_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 
 
 class Row(NamedTuple):
@@ -25,6 +26,12 @@ class Row(NamedTuple):
 def key(title: str) -> str:
     """Equal for titles that differ only in letter case and spaces."""
     return unicodedata.normalize("NFC", " ".join(title.split())).casefold()
+
+
+def unquoted(cell: str) -> str:
+    """Without the quotes that a spreadsheet puts around a cell that holds a comma or a quotation mark."""
+    quoted = _QUOTED.fullmatch(cell)
+    return quoted[1].replace('""', '"') if quoted else cell
 
 
 def tidy(rows: Iterable[Row]) -> list[Row]:

@@ -11,6 +11,7 @@ from slimheads.data.sources.rows import Row, header_place, key, named_header
 from slimheads.support.errors import UserError, some
 
 WORKBOOKS, JSON_LINES, UNREADABLE = (".xlsx", ".xlsm"), (".jsonl", ".ndjson", ".json"), (".xls", ".ods", ".numbers")
+NOT_PLAIN_TEXT = (*WORKBOOKS, *JSON_LINES, *UNREADABLE)
 _LONGEST_JSON = 256 * 2**20  # Tools write a whole array on one line.
 
 

@@ -17,7 +17,7 @@ from slimheads.support.errors import UserError
 
 _LABEL_TITLES = ("label", "labels", "class", "category", "target", "sentiment", "intent", "topic", "标签", "类别")
 _ALL_QUOTED = re.compile(r'".*"\t".*"')
-_TABLES = (".csv", *tables.WORKBOOKS, *tables.JSON_LINES, *tables.UNREADABLE)
+_TABLES = (".csv", *tables.NOT_PLAIN_TEXT)
 
 
 def read_texts(path: Path, options: SourceOptions) -> Listing:
