@@ -1,84 +1,137 @@
-"""Short texts beside fastText (Debian's `fasttext`) and a TF-IDF SVM; and memory on a large set."""
+"""Short texts beside a TF-IDF SVM and fastText (Debian's `fasttext`); unknown classes; distilling; a large set."""
 
+import csv
 import statistics
+import time
+from dataclasses import dataclass
 from pathlib import Path
 
 import common
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
+from slimheads import Predictor
 from slimheads.core.inputs.tokens import MIXED_PATTERN, tokenise
-from slimheads.data.records import DataSet
 
+SETS = "banking20", "wisesight_th", "thucnews", "movie_reviews"
 Rows = list[tuple[str, str]]
 
 
-def movie_reviews(data: Path, work: Path) -> tuple[Path, Path]:
-    """The test part is every tenth line, from the first, of the positive file followed by the negative one."""
-    lines = [
-        f"{line}\t{label}\n"
-        for label in ("pos", "neg")
-        for line in (data / f"movie_reviews/rt-polarity.{label}").read_text("utf-8").rstrip("\n").split("\n")
-    ]
-    (work / "reviews_train.txt").write_text("".join(line for n, line in enumerate(lines) if n % 10), "utf-8")
-    (work / "reviews_test.txt").write_text("".join(lines[::10]), "utf-8")
-    return work / "reviews_train.txt", work / "reviews_test.txt"
+@dataclass(frozen=True)
+class Trained:
+    model: Path
+    seconds: float  # Of train.py, from start to exit.
+
+    def answers(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+        """Whether each is right, and its confidence."""
+        predictions = Predictor(self.model).predict([text for text, _ in rows])
+        rights = [one.label == label for one, (_, label) in zip(predictions, rows, strict=True)]
+        return np.array(rights), np.array([one.confidence for one in predictions])
+
+    def latency(self, rows: Rows) -> float:
+        predictor, timings = Predictor(self.model), []
+        for text, _ in rows[:300]:
+            started = time.perf_counter()
+            predictor.predict(text)
+            timings.append(time.perf_counter() - started)
+        return statistics.median(timings)
 
 
-def rows_of(data: DataSet, *parts: str) -> Rows:
-    return [
-        (" ".join(tokenise(text, MIXED_PATTERN)), str(labels[0]))
-        for part in parts
-        for batch in data.batches(part)
-        for text, labels in zip(batch.texts or (), batch.labels, strict=True)
-    ]
+def open_set(name: str, data: Path) -> tuple[Rows, Rows]:
+    """Training and test rows."""
+
+    def lines(file: str) -> list[str]:
+        return (data / name / file).read_text("utf-8").rstrip("\n").split("\n")
+
+    if name == "movie_reviews":
+        rows = [(line, label) for label in ("pos", "neg") for line in lines(f"rt-polarity.{label}")]
+        return [row for number, row in enumerate(rows) if number % 10], rows[::10]
+    if name == "thucnews":
+        return tuple([tuple(line.split("\t")) for line in lines(file)] for file in ("dev.txt", "test.txt"))
+    tables = (csv.DictReader(f"{line}\n" for line in lines(file)) for file in ("train.csv", "test.csv"))
+    return tuple([(row["text"], row["label"]) for row in table] for table in tables)
+
+
+def trained(rows: Rows, work: Path, seed: int, *flags: object) -> Trained:
+    """It never sees the test rows."""
+    with (work / "texts.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([("text", "label"), *rows])
+    (work / "texts.task.json").unlink(missing_ok=True)
+    for stale in work.glob("texts*.record"):
+        stale.unlink()
+    source = "--text_path", work / "texts.csv", "--test_fraction", 0
+    common.command("generate_tfrecord", *source, "--output_path", work / "texts.record", "--seed", seed)
+    seconds = common.train(work / "texts.record", work / "run", "--seed", seed, *flags).seconds
+    return Trained(common.export(work / "run") / "model.onnx", seconds)
+
+
+def words(text: str) -> list[str]:
+    return tokenise(text, MIXED_PATTERN)
 
 
 def svm(training: Rows, test: Rows) -> float:
-    vectoriser = TfidfVectorizer(token_pattern=r"\S+", ngram_range=(1, 2), sublinear_tf=True)
-    return make_pipeline(vectoriser, LinearSVC()).fit(*zip(*training, strict=True)).score(*zip(*test, strict=True))
+    features = make_union(
+        TfidfVectorizer(tokenizer=words, token_pattern=None, ngram_range=(1, 2), sublinear_tf=True),
+        TfidfVectorizer(analyzer="char_wb", ngram_range=(1, 4), sublinear_tf=True),
+    )
+    return make_pipeline(features, LinearSVC()).fit(*zip(*training, strict=True)).score(*zip(*test, strict=True))
 
 
 def fasttext(training: Rows, test: Rows, work: Path, seed: int) -> float:
-    for name, rows in (("train", training), ("test", test)):
-        (work / f"fasttext.{name}").write_text("".join(f"__label__{label} {text}\n" for text, label in rows), "utf-8")
-    settings = (
-        "-epoch",
-        25,
-        "-lr",
-        0.5,
-        "-wordNgrams",
-        2,
-        "-bucket",
-        500_000,
-        "-thread",
-        1,
-        "-seed",
-        seed,
-        "-verbose",
-        0,
-    )
-    common.measure("fasttext", "supervised", "-input", work / "fasttext.train", "-output", work / "fasttext", *settings)
-    words = common.measure("fasttext", "test", work / "fasttext.bin", work / "fasttext.test").output.split()
-    return float(words[words.index("P@1") + 1])
+    """With word pairs and runs of characters, and enough epochs for a small set."""
+    shuffled = [training[row] for row in np.random.default_rng(seed).permutation(len(training))]
+    for name, rows in (("train", shuffled), ("test", test)):
+        lines = (f"__label__{label} {' '.join(words(text))}\n" for text, label in rows)
+        (work / f"fasttext.{name}").write_text("".join(lines), "utf-8")
+    epochs = max(25, 200_000 // len(training))
+    settings = f"-epoch {epochs} -lr 1 -wordNgrams 2 -minn 3 -maxn 5 -bucket 500000 -thread 1 -seed {seed} -verbose 0"
+    files = "-input", work / "fasttext.train", "-output", work / "fasttext"
+    common.measure("fasttext", "supervised", *files, *settings.split())
+    output = common.measure("fasttext", "test", work / "fasttext.bin", work / "fasttext.test").output.split()
+    return float(output[output.index("P@1") + 1])
 
 
-def compare(name: str, training: Path, test: Path, work: Path) -> tuple[str, ...]:
+def compare(name: str, data: Path, work: Path, network: str, seeds: int) -> tuple[str, ...]:
+    training, test = open_set(name, data)
     scores, seconds = [], []
-    for seed in range(3):
-        records, logdir = work / f"{name}{seed}.record", work / f"{name}{seed}"
-        common.command(
-            "generate_tfrecord", "--text_path", training, "--test_path", test, "--output_path", records, "--seed", seed
-        )
-        seconds.append(common.train(records, logdir, "--seed", seed).seconds)
-        data = DataSet.open(records)
-        same, everything, held_out = rows_of(data, "train"), rows_of(data, "train", "validation"), rows_of(data, "test")
-        ours = common.evaluate(common.export(logdir), "--record_path", records)["accuracy"]
-        peers = [(svm(rows, held_out), fasttext(rows, held_out, work, seed)) for rows in (same, everything)]
-        scores.append([ours, *peers[0], *peers[1]])
-    return name, *(f"{mean:.2%}" for mean in np.mean(scores, axis=0)), f"{statistics.median(seconds):.0f} s"
+    for seed in range(seeds):
+        one = trained(training, work, seed, "--network", network)
+        rights, confidences = one.answers(test)
+        scores.append((rights.mean(), (confidences >= 0.9).mean(), rights[confidences >= 0.9].mean()))
+        seconds.append(one.seconds)
+    cells = [f"{share:.1%}" for share in np.mean(scores, axis=0)]
+    cells += f"{statistics.median(seconds):.0f} s", f"{1e3 * one.latency(test):.2f} ms"
+    cells.append(f"{one.model.stat().st_size / 1e6:.0f} MB")
+    if network == "auto":
+        theirs = statistics.mean(fasttext(training, test, work, seed) for seed in range(seeds))
+        cells += f"{svm(training, test):.1%}", f"{theirs:.1%}"
+    return name, network, *cells
+
+
+def unknown_classes(data: Path, work: Path, network: str) -> tuple[str, ...]:
+    """The threshold is the one that keeps 95% of the right answers for the known classes."""
+    training, test = open_set("banking20", data)
+    left_out = set(np.random.default_rng(0).choice(sorted({label for _, label in training}), 17, replace=False))
+    one = trained([row for row in training if row[1] not in left_out], work, 0, "--network", network)
+    rights, confidences = one.answers([row for row in test if row[1] not in left_out])
+    threshold = np.quantile(confidences[rights], 0.05)
+    others = [row for row in test if row[1] in left_out], *(open_set(name, data)[1][:500] for name in SETS[2:])
+    return network, f"{threshold:.2f}", *(f"{(one.answers(rows)[1] < threshold).mean():.1%}" for rows in others)
+
+
+def distilled(data: Path, work: Path) -> list[tuple[str, ...]]:
+    """1,000 reviews keep their labels, and the others lose them."""
+    training, test = open_set("movie_reviews", data)
+    training = [training[row] for row in np.random.default_rng(0).permutation(len(training))]
+    (work / "unlabelled.txt").write_text("".join(f"{text}\n" for text, _ in training[1000:]), "utf-8")
+    rows = []
+    for flags in ((), ("--network", "minilm"), ("--network", "minilm", "--unlabelled_path", work / "unlabelled.txt")):
+        one = trained(training[:1000], work, 0, *flags)
+        size = f"{one.model.stat().st_size / 1e6:.0f} MB"
+        rows.append((" ".join(map(str, flags[:3])), f"{one.answers(test)[0].mean():.1%}", size, f"{one.seconds:.0f} s"))
+    return rows
 
 
 def large_set(work: Path) -> None:
@@ -102,17 +155,26 @@ def large_set(work: Path) -> None:
 
 def main() -> None:
     parser = common.parser(__doc__, needs_data=True)
-    parser.add_argument("--cases", nargs="+", choices=("peers", "large"), default=("peers", "large"))
+    cases = "peers", "unknown", "distil", "large"
+    parser.add_argument("--cases", nargs="+", choices=cases, default=cases)
+    parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
+    parser.add_argument("--networks", nargs="+", default=("auto", "minilm"))
+    parser.add_argument("--seeds", type=int, default=3)
     flags = parser.parse_args()
     work = flags.work_dir / "texts"
     work.mkdir(parents=True, exist_ok=True)
     if "peers" in flags.cases:
-        rows = [
-            compare("reviews", *movie_reviews(flags.data, work), work),
-            compare("thucnews", flags.data / "thucnews/dev.txt", flags.data / "thucnews/test.txt", work),
-        ]
-        titles = "Data", "textcnn", "SVM", "fastText", "SVM, +validation", "fastText, +validation", "train.py"
-        common.print_table(titles, rows)
+        titles = "Data", "Network", "Accuracy", "From 0.9", "Right", "train.py", "A text", "File", "SVM", "fastText"
+        rows = []
+        for network in flags.networks:
+            for name in flags.sets:
+                rows.append(compare(name, flags.data, work, network, flags.seeds))
+                common.print_table(titles, rows)
+    if "unknown" in flags.cases:
+        rows = [unknown_classes(flags.data, work, network) for network in flags.networks]
+        common.print_table(("Network", "Threshold", "Other intents declined", "Headlines", "Reviews"), rows)
+    if "distil" in flags.cases:
+        common.print_table(("Flags", "Accuracy", "File", "train.py"), distilled(flags.data, work))
     if "large" in flags.cases:
         large_set(work)
 

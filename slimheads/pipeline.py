@@ -78,13 +78,17 @@ def run_pipeline(
             _make_records(work_dir, options, listing, watcher)
 
         _begin(watcher, "train", options.train, record_path=records, logdir=logdir)
-        watcher.end_step("train", train_to_the_end(records, logdir, options.train, watcher))
+        outcome = train_to_the_end(records, logdir, options.train, watcher)
+        watcher.end_step("train", outcome)
 
         step = "export_inference_graph"
         _begin(watcher, step, options.export, trained_checkpoint_prefix=logdir, output_directory=exported)
         result = export(logdir, exported, options.export, watcher=watcher)
         watcher.end_step(step, result)
-        return result, _evaluate(result, DataSet.open(records), logdir / "report", watcher)
+        evaluation = _evaluate(result, DataSet.open(records), logdir / "report", watcher)
+        if outcome.advice:
+            watcher.note(outcome.advice)
+        return result, evaluation
 
 
 def _make_records(work_dir: Path, options: PipelineOptions, listing: Listing | None, watcher: Watcher) -> DataSet:
@@ -117,7 +121,7 @@ def _packing_for_the_network(options: PipelineOptions) -> PackOptions:
     packing = options.pack
     if not options.train.init_from:
         named = options.train.given_for(Architecture).get("network")
-        is_small = named and network_named(named).input_kind != "line" and network_named(named).max_side < 256
+        is_small = named and network_named(named).input_kind == "image" and network_named(named).max_side < 256
         if named and is_small and not (packing.image_size or packing.max_side):
             return replace(packing, max_side=network_named(named).max_side)
         return packing

@@ -11,6 +11,7 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
+from base_fonts import listed_fonts
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
@@ -40,17 +41,6 @@ WIDTHS = (24, 48, 64, 64, 96, 96, 96, 128, 128, 128, 160, 160, 192)
 PIXELS_A_BATCH = 48 * 32 * 112
 
 
-def listed_fonts() -> tuple[str, ...]:
-    fonts = []
-    for line in Path(__file__).with_name("base_fonts.txt").read_text("utf-8").splitlines()[1:]:
-        package, pattern = line.split()
-        found = [str(file) for file in Path("/usr/share/fonts").glob(pattern) if file.suffix in (".ttf", ".otf")]
-        if not found:
-            sys.exit(f"Debian's {package} is not installed. tools/base_fonts.txt lists all that are needed.")
-        fonts += sorted(found)
-    return tuple(fonts)
-
-
 def drawn(seed: str, fonts: tuple[str, ...], heights: tuple[int, ...] = HEIGHTS) -> tuple[np.ndarray, np.ndarray]:
     random = Random(seed)
     height, width = random.choice(heights), random.choice(WIDTHS)
@@ -77,7 +67,8 @@ def train(run: Run, fonts: tuple[str, ...]) -> None:
 
 def publish(run: Run) -> None:
     exported = export(run.folder, run.folder / "export", ExportOptions(formats=("onnx",))).folder
-    files.write_whole(base_reader.MODEL, (exported / "model.onnx").read_bytes())
+    for name in ("model.onnx", "model.json"):
+        files.write_whole(base_reader.FOLDER / name, (exported / name).read_bytes())
     values = run.values(run.progress().step)
     kept = {name: value.astype(np.float16) for name, value in values.items() if name.endswith(("weights", "biases"))}
     files.write_whole(base_reader.WEIGHTS, npz_bytes(kept))

@@ -25,9 +25,9 @@ int main(int argc, char** argv) {
   if (input["channels"] == 1) cv::cvtColor(picture, picture, cv::COLOR_BGR2GRAY);
   int width = input["width"];
   const int height = input["height"];
-  if (input["kind"] == "line") {  // A line keeps its proportions.
+  if (input["kind"] == "line") {  // A line keeps its proportions, but for the model's stretch.
     const int step = input["step"];
-    const int own = step * static_cast<int>(1.0 * picture.cols * height / picture.rows / step + 0.5);
+    const int own = step * static_cast<int>(picture.cols * input["stretch"].get<double>() * height / picture.rows / step + 0.5);
     width = std::clamp<int>(own, input["min_width"], input["max_width"]);
   }
   // Resize first: blobFromImage would do it with INTER_LINEAR, which is not what training saw.

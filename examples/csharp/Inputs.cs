@@ -43,22 +43,30 @@ static class Inputs
             .Select(at => (byte)resize(at / channels % width, at / channels / width, at % channels))];
     }
 
-    // A line keeps its proportions.
+    // A line keeps its proportions, but for the model's stretch.
     public static int LineWidth(Picture picture, JsonNode spec)
     {
-        var steps = (int)((double)picture.Width * (int)spec["height"] / picture.Height / (int)spec["step"] + 0.5);
+        var steps = (int)(picture.Width * (double)spec["stretch"] * (int)spec["height"] / picture.Height / (int)spec["step"] + 0.5);
         return Math.Clamp(steps * (int)spec["step"], (int)spec["min_width"], (int)spec["max_width"]);
     }
 
     public static int[] TokenIds(string text, JsonNode spec)
     {
+        if (spec["pieces"] != null) throw new NotSupportedException("This model also needs the ids from tokenizer.json.");
         var places = spec["vocabulary"].AsArray().Index().ToDictionary(entry => (string)entry.Item, entry => entry.Index);
         // .NET matches UTF-16 units, so characters past U+FFFF are spelled as surrogate pairs.
         var pattern = ((string)spec["token_pattern"])
             .Replace("\U00010000-\U0010ffff", @"\ud800-\udfff").Replace("]+|", @"]+|[\ud800-\udbff].|");
-        var ids = Regex.Matches(text.Normalize(NormalizationForm.FormKC).ToLowerInvariant(), pattern)
+        var ids = Regex.Matches(Lower(text.Normalize(NormalizationForm.FormKC)), pattern)
             .Select(token => places.GetValueOrDefault(token.Value, 1));
         return [.. ids.Concat(new int[(int)spec["length"]]).Take((int)spec["length"])];
+    }
+
+    // Unicode's two special cases, which .NET leaves out: the dotted capital I, and a sigma that ends a word.
+    static string Lower(string text)
+    {
+        const string cased = @"[\p{Lu}\p{Ll}\p{Lt}]", skipped = @"['’.:·^`\p{Mn}\p{Me}\p{Cf}\p{Lm}\p{Sk}]*";
+        return Regex.Replace(text, $"(?<={cased}{skipped})Σ(?!{skipped}{cased})", "ς").Replace("İ", "i\u0307").ToLowerInvariant();
     }
 
     static double Overlap(int source, int target, double scale) =>

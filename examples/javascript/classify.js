@@ -7,14 +7,20 @@
 import { readFileSync } from "node:fs";
 import * as ort from "onnxruntime-web";
 import { PNG } from "pngjs";
-import { lineWidth, planes, tokenIds } from "./inputs.js";
+import { lineWidth, pieceIds, planes, tokenIds } from "./inputs.js";
 
 const [folder, source] = process.argv.slice(2);
 const model = JSON.parse(readFileSync(`${folder}/model.json`, "utf8"));
 const spec = model.input;
 let input;
 if (spec.kind === "text") {
-  input = new ort.Tensor(tokenIds(source, spec), [1, spec.length]);
+  const ids = [...tokenIds(source, spec)];
+  if (spec.pieces) {
+    const { Tokenizer } = await import("@huggingface/tokenizers");
+    const tokenizer = new Tokenizer(JSON.parse(readFileSync(`${folder}/tokenizer.json`, "utf8")), {});
+    ids.push(...pieceIds(tokenizer.encode(source).ids, spec.pieces.length));
+  }
+  input = new ort.Tensor(Int32Array.from(ids), [1, ids.length]);
 } else {
   const picture = PNG.sync.read(readFileSync(source));
   if (spec.kind === "line") spec.width = lineWidth(picture, spec);

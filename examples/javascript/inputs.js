@@ -16,9 +16,9 @@ export function planes({ width, height, data }, spec) {
   return Float32Array.from(result);
 }
 
-// A line keeps its proportions.
+// A line keeps its proportions, but for the model's stretch.
 export function lineWidth({ width, height }, spec) {
-  const own = Math.round((width * spec.height) / height / spec.step) * spec.step;
+  const own = Math.round((width * spec.stretch * spec.height) / height / spec.step) * spec.step;
   return Math.min(Math.max(own, spec.min_width), spec.max_width);
 }
 
@@ -51,4 +51,10 @@ export function tokenIds(text, spec) {
   const ids = new Int32Array(spec.length);
   ids.set(tokens.slice(0, spec.length).map((token) => places.get(token) ?? 1));
   return ids;
+}
+
+// A sentence encoder's ids, which follow the tokens'. A text that is cut keeps its last one, the mark of its end.
+export function pieceIds(ids, length) {
+  const kept = [...ids.slice(0, -1).slice(0, length - 1), ids.at(-1)];
+  return [...kept, ...Array(length - kept.length).fill(-1)];
 }

@@ -23,7 +23,7 @@ def read_picture(path: str, spec: dict) -> np.ndarray:
     pixels = cv2.cvtColor(cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR), order)
     width = spec["width"]
     if spec["kind"] == "line":
-        steps = int(pixels.shape[1] * spec["height"] / pixels.shape[0] / spec["step"] + 0.5)
+        steps = int(pixels.shape[1] * spec["stretch"] * spec["height"] / pixels.shape[0] / spec["step"] + 0.5)
         width = min(max(steps * spec["step"], spec["min_width"]), spec["max_width"])
     pixels = cv2.resize(pixels, (width, spec["height"]), interpolation=cv2.INTER_AREA)
     return pixels.reshape(1, spec["height"], width, spec["channels"])
@@ -38,7 +38,14 @@ def token_ids(text: str, spec: dict) -> np.ndarray:
     places = {token: place for place, token in enumerate(spec["vocabulary"])}
     tokens = re.findall(spec["token_pattern"], unicodedata.normalize("NFKC", text).lower())
     ids = [places.get(token, 1) for token in tokens] + [0] * spec["length"]
-    return np.array([ids[: spec["length"]]], np.int32)
+    ids = ids[: spec["length"]]
+    if spec.get("pieces"):  # A sentence encoder's ids follow. A text that is cut keeps its last one.
+        from tokenizers import Tokenizer
+
+        *pieces, last = Tokenizer.from_str(spec["pieces"]["tokenizer"]).compile().encode(text).ids
+        length = spec["pieces"]["length"]
+        ids += (pieces[: length - 1] + [last] + [-1] * length)[:length]
+    return np.array([ids], np.int32)
 
 
 def main(model_path: str, source: str) -> None:

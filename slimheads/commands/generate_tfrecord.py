@@ -52,6 +52,7 @@ def add_source_flags(parser: argparse.ArgumentParser) -> None:
     splits("--nogroup_similar", action="store_true", help="do not look for near-copies")
     splits("--group_pattern", help="files whose names share its first group stay in one split")
     splits("--group_column", help="rows that share this column's value stay in one split")
+    inputs("--print_in", choices=("crops", "frames"), help="whether a finder must cut out lines (default: by trial)")
     inputs("--image_size", metavar="SIDE|HxW", help="default: from the data")
     inputs("--max_side", help="scale down to the area of this square (default: 448, and less for large sets)")
     inputs("--bit_depth", help="bits in use in 16-bit files (default: from the data)")

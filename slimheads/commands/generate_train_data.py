@@ -55,5 +55,5 @@ def _cut_frames(flags: argparse.Namespace) -> None:
     say(f"Cut the lines of {len(placed):,} frames into {flags.output_dir}")
     if failed:
         say(f"Could not find the print in {len(failed):,}; check their texts:")
-        for frame in failed:
-            say(f"  {frame.path}: {frame.text!r}")
+        for frame, reason in failed:
+            say(f"  {frame.path}: {reason}")

@@ -27,12 +27,15 @@ def add_training_flags(parser: argparse.ArgumentParser) -> None:
     recipe, budget = group.add_argument, group.add_mutually_exclusive_group().add_argument
     images = parser.add_argument_group("augmentation", "The largest random change; 0 turns it off.").add_argument
     text = parser.add_argument_group("textcnn").add_argument
-    networks = "compact, wide, vgg6, lenet, shallow, efficientnet, dinov2, resnet18, resnet50, reader, textcnn"
+    networks = (
+        "compact, wide, vgg6, lenet, shallow, efficientnet, dinov2, resnet18, resnet50, reader, ngrams, minilm, textcnn"
+    )
     model("--network", help=f"auto (default), {networks}")
     model("--pooling", choices=POOLINGS, help="how locations become one answer (default: from the data)")
     model("--norouter", action="store_true", help="train the masked loss alone, and export raw logits")
     model("--init_from", help="start from this run folder or checkpoint; classes may differ")
     model("--weights", help="a pretrained network's model.safetensors, instead of downloading it")
+    model("--unlabelled_path", help="more texts, on which minilm teaches the small default network")
     budget("--num_steps", help="a budget that is run to its end")
     budget("--epochs", help="the same, in passes over the training split")
     recipe("--folds", metavar="K", help="cross-validate, then train on the validation split too; 0 for not")
@@ -77,6 +80,8 @@ def run(flags: argparse.Namespace) -> int:
         say(f"Done. The checkpoints are on the chief, {workers.addresses[0]}.")
         return 0
     show(outcome)
+    if outcome.advice:
+        WATCHER.note(outcome.advice)
     following = "--trained_checkpoint_prefix", flags.logdir, "--output_directory", flags.logdir / "inference_graph_pb"
     process.print_next("export_inference_graph", *following)
     return 0

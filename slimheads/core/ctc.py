@@ -35,14 +35,16 @@ def confidence(probabilities: np.ndarray) -> float:
     return probability(probabilities, columns) if len(columns) else 0.0
 
 
-def either_way_up(run: Callable[[np.ndarray], np.ndarray], line: np.ndarray) -> tuple[np.ndarray, float, bool]:
+def either_way_up(
+    run: Callable[[np.ndarray], np.ndarray], line: np.ndarray, turn_below: float = TURN_BELOW
+) -> tuple[np.ndarray, float, bool]:
     """The output of `run` for the line or for the line turned, its confidence, and whether it was turned."""
     upright = run(line)
-    if (sure := confidence(upright)) >= TURN_BELOW:
+    if (sure := confidence(upright)) >= turn_below:
         return upright, sure, False
     turned = run(np.ascontiguousarray(line[::-1, ::-1]))
-    rival = confidence(turned) * (1 - sure)
-    return (turned, rival, True) if sure < TURN_BELOW * rival else (upright, sure, False)
+    rival = confidence(turned)
+    return (turned, rival * (1 - sure), True) if sure < turn_below * rival else (upright, sure, False)
 
 
 def probability(probabilities: np.ndarray, columns: np.ndarray, own: np.ndarray | None = None) -> float:

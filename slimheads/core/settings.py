@@ -20,6 +20,11 @@ class TextSettings:
     vocabulary_size: int = 0  # This and the buckets follow from the data.
     ngram_buckets: int = 0
     ngram_rank: int = 0  # With very many classes, the n-gram table has this many columns, which are then projected.
+    # For the networks that take characters:
+    characters: int = 0  # The input's length.
+    ngram_rows: int = 0
+    encoder: str = ""
+    piece_count: int = 0
 
 
 @dataclass(frozen=True)
@@ -75,6 +80,7 @@ class Recipe:
     samples_rare_classes: bool = False  # Whether classes are drawn by the roots of their counts.
     folds: int = 0  # With cross-validation, the model then trains on the validation split too.
     head_weights: tuple[tuple[str, float], ...] = ()
+    ngram_rate: float = 0.0  # That of the table of n-grams, as a multiple of `learning_rate`.
 
     def __post_init__(self) -> None:
         if self.optimizer not in OPTIMIZERS or self.schedule not in SCHEDULES:

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import re
 import string
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
 import msgspec
+import numpy as np
 
-from slimheads.core.inputs import INPUT_KINDS, InputKind
+from slimheads.core.inputs import INPUT_KINDS, InputKind, LineSpec
 from slimheads.core.settings import MOST_CHARACTERS
 
 DEFAULT_ALPHABET = "0123456789ABCDEFGHJKLMNPQRSTUVWXYZ"
@@ -53,6 +54,14 @@ class Task:
     def reads_lines(self) -> bool:
         """If so, the one head's classes are the alphabet, and labels are a line's characters, padded with MISSING."""
         return self.objective == "sequence"
+
+    @property
+    def is_drawn(self) -> bool:
+        return is_drawn_style(self.origin)
+
+    @property
+    def needs_finder(self) -> bool:
+        return isinstance(self.input, LineSpec) and self.input.needs_finder
 
     def spelled(self, labels: Iterable[int]) -> str:
         """A line's row of labels as text."""
@@ -99,6 +108,20 @@ class Task:
     def from_json(value: dict[str, Any]) -> Task:
         spec = msgspec.convert(value["input"], INPUT_KINDS[value["input"]["kind"]])
         return msgspec.convert({**value, "input": spec}, Task)
+
+
+def is_drawn_style(origin: dict[str, Any]) -> bool:
+    """Drawn examples are upright, rightly labelled, and have no near-copies."""
+    return origin.get("style") in ("captcha", "print")
+
+
+def label_rows(texts: Sequence[str], alphabet: Iterable[str]) -> np.ndarray:
+    """Lines' texts -> int32 `[N, MOST_CHARACTERS]`: the inverse of `Task.spelled`."""
+    numbers = {character: number for number, character in enumerate(alphabet)}
+    labels = np.full((len(texts), MOST_CHARACTERS), MISSING, np.int32)
+    for row, text in zip(labels, texts, strict=True):
+        row[: len(text)] = [numbers[character] for character in text]
+    return labels
 
 
 def tensor_names(head_names: Iterable[str]) -> dict[str, str]:

@@ -97,6 +97,7 @@ class PackOptions(Options):
     good_class: Text | None = None
     image_size: ImageSize | None = None
     max_side: Annotated[int, rules.number(int, 16, 1024, "from 16 to 1024")] | None = None
+    print_in: Annotated[str, rules.one_of("crops", "frames")] | None = None
     bit_depth: BitDepth | None = None
     skip_bad_files: Switch = False
     keep_words: Switch = False

@@ -17,7 +17,7 @@ import numpy as np
 from slimheads.core.inputs import InputKind
 from slimheads.core.task import MISSING, Task
 from slimheads.core.watcher import Advance
-from slimheads.data import shards
+from slimheads.data import frame_archive, shards
 from slimheads.data.shards import Batch, Rows
 from slimheads.support.errors import UserError
 from slimheads.support.parallel import cores, map_on_cores
@@ -58,6 +58,8 @@ class DataSet:
     split_settings: dict[str, Any] | None = None  # Unknown in format 1.
     grouping: Grouping = Grouping()
     size_is_fixed: bool = True  # If the user did not set it, a network may take the pictures smaller.
+    frame_counts: dict[str, int] = field(default_factory=dict)  # By split, if the lines were cut out of frames.
+    other_files: tuple[str, ...] = ()  # That packing wrote beside the shards.
 
     @staticmethod
     def open(path: Path) -> DataSet:
@@ -76,7 +78,11 @@ class DataSet:
     @property
     def file_names(self) -> list[str]:
         endings = (shard.ending for split in self.shards.values() for shard in split)
-        return [index_path(self.path).name, *(_shard_path(self.path, ending).name for ending in endings)]
+        return [
+            index_path(self.path).name,
+            *(_shard_path(self.path, ending).name for ending in endings),
+            *self.other_files,
+        ]
 
     def count(self, split: str) -> int:
         return sum(shard.count for shard in self.shards[split])
@@ -104,6 +110,21 @@ class DataSet:
         """Like `batches`, but much faster and with no inputs."""
         for file in self._files(split, None):
             yield from shards.read(file, None, 4096)
+
+    def frames(self, split: str) -> Iterator[tuple[frame_archive.Frame, np.ndarray]]:
+        return frame_archive.read(frames_path(self.path), split)
+
+    def as_given(self, split: str) -> Iterator[Batch]:
+        """What a model is scored on: `batches`, or each whole frame alone, with its text in place of labels."""
+        if not self.frame_counts:
+            yield from self.batches(split)
+            return
+        for frame, pixels in self.frames(split):
+            digests, groups = np.array([frame.digest]), np.array([frame.group])
+            yield Batch(pixels[None], np.empty((1, 0), np.int32), [frame.name], digests, groups, [""], [frame.text])
+
+    def given_count(self, split: str) -> int:
+        return self.frame_counts.get(split, 0) if self.frame_counts else self.count(split)
 
     def head(self, split: str, most: int) -> tuple[np.ndarray, np.ndarray]:
         """The inputs and labels of a split's first examples, which are a fair sample of it."""
@@ -133,8 +154,17 @@ def example_bytes(task: Task) -> int:
     return math.prod(task.input.shape) * np.dtype(task.input.dtype).itemsize
 
 
+def beside(path: Path, ending: str) -> Path:
+    """`train.record` -> `train.<ending>`."""
+    return path.parent / f"{path.name.removesuffix('.record')}.{ending}"
+
+
 def index_path(path: Path) -> Path:
-    return path.parent / f"{path.name.removesuffix('.record')}.task.json"
+    return beside(path, "task.json")
+
+
+def frames_path(path: Path) -> Path:
+    return beside(path, "frames.zip")
 
 
 def replaceable(path: Path) -> DataSet | None:

@@ -56,7 +56,7 @@ def compare(new: Model, old: Model, data: DataSet, split: str, watcher: Watcher)
     return {
         "model": str(old.predictor.path),
         "count": count,
-        "left_out": data.count(split) - count,
+        "left_out": data.given_count(split) - count,
         "old_accuracy": float(np.mean([before.answer == before.truth for before, _ in pairs])) if pairs else None,
         "new_accuracy": float(np.mean([now.answer == now.truth for _, now in pairs])) if pairs else None,
         "fixed_count": len(fixed),
@@ -124,7 +124,7 @@ def _unseen_digests(model: Model, data: DataSet) -> set[int]:
 def _answers(predictor: Predictor, data: DataSet, split: str) -> Iterator[_Answer]:
     """One for each label of the split, in its order."""
     if predictor.task.reads_lines:
-        for batch in data.batches(split):
+        for batch in data.as_given(split):
             reads = read_batch(predictor, data.task, batch)
             for read, digest, group in zip(reads, batch.digests.tolist(), batch.groups.tolist(), strict=True):
                 yield _Answer(read.name, digest, group, "text", read.truth, read.answer)

@@ -21,8 +21,9 @@ from slimheads.evaluation.options import EvaluateOptions
 from slimheads.evaluation.report_folder import report_folder
 from slimheads.evaluation.scorer import Results, score
 from slimheads.evaluation.suspects import Doubts, Suspect, find_suspects, out_of_fold
-from slimheads.inference.description import FILE_NAME, FOLDS_FILE, RECORDS_POINTER
+from slimheads.inference.description import FOLDS_FILE, RECORDS_POINTER
 from slimheads.inference.predictor import Predictor
+from slimheads.inference.runtimes import export_folder
 from slimheads.support.errors import UserError, some
 from slimheads.support.stored import npz_values
 
@@ -96,13 +97,13 @@ def _suspects(
 ) -> list[Suspect] | None:
     """None for drawn examples, whose labels are right, and for records with other classes than the model's."""
     is_alike = predictor.task.reads_lines or data.task.heads == predictor.task.heads
-    if not is_alike or data.task.origin.get("style") in ("captcha", "print"):
+    if not is_alike or data.task.is_drawn:
         return None
     known: dict[str, Doubts] = {}
     if isinstance(results, Results):
         rivals, doubts = map(np.concatenate, zip(*results.doubts, strict=True))
         known[split] = rivals, doubts
-    path = _folder_of(predictor) / FOLDS_FILE
+    path = export_folder(predictor.path) / FOLDS_FILE
     is_own = data.fingerprint == predictor.description.fingerprint and predictor.description.cross_validation
     if is_own and path.exists() and "doubts" in (folds := npz_values(path.read_bytes())):
         known |= out_of_fold(folds, data)
@@ -116,11 +117,6 @@ def _with_records(predictor: Predictor) -> Model:
     return Model(predictor, None)
 
 
-def _folder_of(predictor: Predictor) -> Path:
-    path = predictor.path.parent if predictor.path.name == "saved_model.pb" else predictor.path
-    return path if (path / FILE_NAME).exists() else path.parent
-
-
 def _scored(predictor: Predictor, examples: sources.Examples, watcher: Watcher) -> list[tuple[Metrics, float]]:
     """For each question, its metrics and how many independent examples they are worth."""
     results = _scorer(predictor)(predictor, examples, None, watcher)
@@ -129,7 +125,7 @@ def _scored(predictor: Predictor, examples: sources.Examples, watcher: Watcher) 
 
 def _out_of_fold(predictor: Predictor) -> list[tuple[Metrics, float]]:
     """The same from cross-validation, since such a model has trained on the validation split."""
-    path = _folder_of(predictor) / FOLDS_FILE
+    path = export_folder(predictor.path) / FOLDS_FILE
     if not path.exists():
         raise UserError(f"`max_error` needs {path}, which export wrote. Give the model in its export folder.")
     stored, questions = npz_values(path.read_bytes()), []
@@ -157,7 +153,7 @@ def _missed_classes(results: Results) -> list[str]:
 
 
 def _own_records(predictor: Predictor) -> DataSet:
-    folder = _folder_of(predictor)
+    folder = export_folder(predictor.path)
     pointer = folder / RECORDS_POINTER
     relative = pointer.read_text("utf-8") if pointer.exists() else predictor.description.records
     records = (folder.resolve() / relative).resolve()

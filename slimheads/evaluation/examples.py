@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from slimheads.core.task import DEFAULT_ALPHABET, MISSING, Head, Task
+from slimheads.core.task import DEFAULT_ALPHABET, MISSING, Head, Task, label_rows
 from slimheads.data.records import DataSet
 from slimheads.data.shards import Batch
 from slimheads.data.sources.rows import key
@@ -44,7 +44,7 @@ def _check_records(model: Task, data: DataSet, split: str) -> None:
 def from_records(model: Task, data: DataSet, split: str) -> Examples:
     _check_records(model, data, split)
     if model.reads_lines:
-        return Examples(data.task, str(data.path), split, data.count(split), data.batches(split))
+        return Examples(data.task, str(data.path), split, data.given_count(split), data.as_given(split))
     places = _matching_heads(model, data)
     heads, lookups = [], []
     for head, place in zip(model.heads, places, strict=True):
@@ -90,7 +90,7 @@ def _draw(task: Task, fonts: tuple[str, ...], seed: int, numbers: list[int]) -> 
     drawn = [captchas.draw(number, f"fresh {seed}", alphabet, fonts, length) for number in numbers]  # No training seed.
     inputs = np.stack([task.input.prepare(np.asarray(image)) for image, _ in drawn])
     if task.reads_lines:
-        labels = [[*map(task.classes.index, text), *[MISSING] * (task.label_width - len(text))] for _, text in drawn]
+        labels = label_rows([text for _, text in drawn], task.classes).tolist()
     else:
         labels = [
             [head.classes.index(one) if one in head.classes else MISSING for head in task.heads] for _, one in drawn

@@ -1,12 +1,13 @@
 """Running a model of lines over examples and keeping what the report needs."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO, Any
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
+from slimheads.core.inputs import LineSpec
 from slimheads.core.statistics import effective_count, interval
 from slimheads.core.task import Task
 from slimheads.core.watcher import SILENT, Watcher
@@ -14,6 +15,7 @@ from slimheads.data.shards import Batch
 from slimheads.evaluation.examples import Examples
 from slimheads.evaluation.metrics import Metrics, Overlap
 from slimheads.inference.predictor import Predictor
+from slimheads.inference.reading.finder import pyramid
 from slimheads.support.spreadsheet import csv_line
 
 _SHOWN = 36
@@ -88,8 +90,18 @@ def score_lines(
 
 def read_batch(predictor: Predictor, task: Task, batch: Batch) -> list[Read]:
     """`task` is that of the batch, whose height and alphabet need not be the model's."""
-    reads = []
+    if batch.texts:
+        frames = zip(batch.names, batch.inputs, batch.texts, strict=True)
+        return [Read(name, small_copy(pixels), text, *predictor.read_frame(pixels)) for name, pixels, text in frames]
+    assert isinstance(predictor.spec, LineSpec) and isinstance(task.input, LineSpec)
+    reads, spec = [], replace(predictor.spec, stretch=predictor.spec.stretch / task.input.stretch)
     for name, [pixels], labels in zip(batch.names, task.input.pieces(batch.inputs), batch.labels, strict=True):
-        line = predictor.spec.prepare(pixels)
+        line = spec.fit(pixels)
         reads.append(Read(name, line, task.spelled(labels), *predictor.read(line)))
     return reads
+
+
+def small_copy(frame: np.ndarray) -> np.ndarray:
+    """To show in a report."""
+    levels = pyramid(frame[..., 0])
+    return next((level for level in levels if max(level.shape) <= 512), levels[-1])[..., None]

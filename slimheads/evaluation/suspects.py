@@ -27,7 +27,7 @@ class Suspect:
     label: str
     answer: str  # The likeliest other label.
     doubt: float  # From 0 to 1: how far the answer's probability lies above the label's, with 0.5 for a tie.
-    content: np.ndarray | str | None = None  # For the first SHOWN.
+    content: np.ndarray | str | None = None  # For the first SHOWN at least.
 
 
 def find_suspects(predictor: Predictor, data: DataSet, known: dict[str, Doubts], watcher: Watcher) -> list[Suspect]:
@@ -35,10 +35,10 @@ def find_suspects(predictor: Predictor, data: DataSet, known: dict[str, Doubts],
     found: list[Suspect] = []
     as_input = data if predictor.task.reads_lines else data.converted_to(predictor.task.input)
     done = 0
-    with watcher.progress("Checking the labels", sum(map(data.count, SPLITS))) as advance:
+    with watcher.progress("Checking the labels", sum(map(data.given_count, SPLITS))) as advance:
         for split in SPLITS:
             start = done
-            for batch in data.listings(split) if split in known else as_input.batches(split):
+            for batch in data.listings(split) if split in known else as_input.as_given(split):
                 if split in known:
                     rows = slice(done - start, done - start + len(batch.names))
                     found += _of_classes(data, batch, split, *(values[rows] for values in known[split]))
@@ -50,7 +50,7 @@ def find_suspects(predictor: Predictor, data: DataSet, known: dict[str, Doubts],
                 done += len(batch.names)
                 advance(done)
     found.sort(key=lambda suspect: -suspect.doubt)
-    return _with_contents(found[:SHOWN], data) + found[SHOWN:]
+    return found if predictor.task.reads_lines else _with_contents(found[:SHOWN], data) + found[SHOWN:]
 
 
 def out_of_fold(folds: dict[str, np.ndarray], data: DataSet) -> dict[str, Doubts]:
@@ -73,7 +73,7 @@ def _of_classes(data: DataSet, batch: Batch, split: str, rivals: np.ndarray, dou
 def _of_lines(predictor: Predictor, data: DataSet, batch: Batch, split: str) -> Iterator[Suspect]:
     for read, digest in zip(read_batch(predictor, data.task, batch), batch.digests.tolist(), strict=True):
         if read.answer != read.truth and read.confidence >= 0.5:
-            yield Suspect(read.name, digest, split, "text", read.truth, read.answer, read.confidence)
+            yield Suspect(read.name, digest, split, "text", read.truth, read.answer, read.confidence, read.pixels)
 
 
 def _with_contents(suspects: list[Suspect], data: DataSet) -> list[Suspect]:
@@ -81,8 +81,5 @@ def _with_contents(suspects: list[Suspect], data: DataSet) -> list[Suspect]:
     for split in {suspect.split for suspect in suspects}:
         for batch in data.batches(split):
             for row in np.flatnonzero(np.isin(batch.digests, wanted)).tolist():
-                shown = batch.shown(row)
-                contents[int(batch.digests[row])] = (
-                    shown if isinstance(shown, str) else data.task.input.pieces(shown[None])[0][0]
-                )
+                contents[int(batch.digests[row])] = batch.shown(row)
     return [replace(suspect, content=contents[suspect.digest]) for suspect in suspects]

@@ -16,6 +16,7 @@ from slimheads.core.task import Task
 from slimheads.core.watcher import SILENT, Watcher
 from slimheads.data.records import DataSet
 from slimheads.data.samples import Validation, take_samples, validation_batches
+from slimheads.export import companions
 from slimheads.export.folder import ALWAYS, ExportFolder
 from slimheads.export.formats import CHECKPOINT, FORMATS, Format
 from slimheads.export.graphs import InferenceGraph
@@ -72,7 +73,8 @@ def export(
     quantize = options.quantize or INT8_NAME in target.own
     asked = {*(options.formats or FORMATS), *["onnx"] * quantize}
     chosen = [one for name, one in FORMATS.items() if name in asked or target.own.intersection(one.files)]
-    target.check_room([*ALWAYS, *(name for one in chosen for name in one.files), *[INT8_NAME] * quantize])
+    beside = companions.names(run)
+    target.check_room([*ALWAYS, *beside, *(name for one in chosen for name in one.files), *[INT8_NAME] * quantize])
 
     values, (samples, validation) = run.values(step), _examples(run, records, watcher)
     description = _uncalibrated(run, step)
@@ -108,6 +110,7 @@ def export(
                 failures[int8] = f"{INT8_NAME} {error}"
             if checked[-1].name == INT8_NAME and len(samples.validation_inputs):
                 accuracies = {name: _accuracy(stage / name, samples) for name in (FORMATS["onnx"].file_name, INT8_NAME)}
+        companions.write(run, stage)
         if folds_file:
             files.write_whole(stage / FOLDS_FILE, folds_file)
         files.write_whole(stage / RECORDS_POINTER, files.path_from(folder, records or run.records))

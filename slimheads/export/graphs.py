@@ -66,11 +66,13 @@ class InferenceGraph:
 
     @cached_property
     def frozen(self) -> Any:
-        """A GraphDef of constants that TensorFlow 1.15 also accepts."""
-        graph_def = tf.graph_util.convert_variables_to_constants(
-            self.session, self.session.graph.as_graph_def(), [*self.outputs, NODE_NAME]
-        )
-        # Older versions refuse an attribute that they do not know, even at its default value.
-        with self.session.graph.as_default():
-            meta_graph = tf.train.export_meta_graph(graph_def=graph_def, strip_default_attrs=True, collection_list=[""])
-        return meta_graph.graph_def
+        return frozen(self.session, [*self.outputs, NODE_NAME])
+
+
+def frozen(session: Any, outputs: list[str]) -> Any:
+    """A GraphDef of constants that TensorFlow 1.15 also accepts."""
+    graph_def = tf.graph_util.convert_variables_to_constants(session, session.graph.as_graph_def(), outputs)
+    # Older versions refuse an attribute that they do not know, even at its default value.
+    with session.graph.as_default():
+        meta_graph = tf.train.export_meta_graph(graph_def=graph_def, strip_default_attrs=True, collection_list=[""])
+    return meta_graph.graph_def

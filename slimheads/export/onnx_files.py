@@ -17,11 +17,21 @@ _LARGE_BYTES = 500_000
 
 def write_onnx(graph: InferenceGraph, path: Path) -> None:
     import onnx
+
+    model = converted(graph.frozen, [graph.description.input_name, *graph.outputs])
+    if graph.description.task.reads_lines:
+        _squeeze_by_reshaping(model, 1 + len(graph.description.task.classes))
+    onnx.helper.set_model_props(model, {NODE_NAME: graph.description.to_json()})
+    path.write_bytes(model.SerializeToString())
+
+
+def converted(frozen: Any, names: list[str]) -> Any:
+    """A frozen GraphDef as an ONNX model. `names` are its input's, and then its outputs'."""
+    import onnx
     import tf2onnx
 
-    names = [graph.description.input_name, *graph.outputs]
     tensors = [f"{name}:0" for name in names]
-    graph_def, matrices = _without_large_matrices(graph.frozen)
+    graph_def, matrices = _without_large_matrices(frozen)
     with muted():
         model, _ = tf2onnx.convert.from_graph_def(
             graph_def,
@@ -37,10 +47,18 @@ def write_onnx(graph: InferenceGraph, path: Path) -> None:
     for node in model.graph.node:  # OpenCV keeps layers and outputs in one namespace.
         if node.name in names:
             node.name += "/output"
-    if graph.description.task.reads_lines:
-        _squeeze_by_reshaping(model, 1 + len(graph.description.task.classes))
-    onnx.helper.set_model_props(model, {NODE_NAME: graph.description.to_json()})
-    path.write_bytes(model.SerializeToString())
+    _sort_as_integers(model)
+    return model
+
+
+def _sort_as_integers(model: Any) -> None:
+    """The converter casts integers to floats before a TopK, which rounds those past 2**24."""
+    import onnx
+
+    sorted_tensors = {node.input[0] for node in model.graph.node if node.op_type == "TopK"}
+    for node in model.graph.node:
+        if node.op_type == "Cast" and node.output[0] in sorted_tensors:
+            node.attribute[0].i = onnx.TensorProto.INT32
 
 
 def _squeeze_by_reshaping(model: Any, columns: int) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +10,14 @@ import msgspec
 
 from slimheads.core.ctc import TURN_BELOW
 from slimheads.core.task import Task, tensor_names
+from slimheads.inference.reading.rules import RULES
 from slimheads.support.stored import StoredFormat
 
 FILE_NAME, NODE_NAME = "model.json", "model_json"
 # In an export folder: where its records are. It stays out of the model files, which users ship.
 RECORDS_POINTER = ".slimheads-records.txt"
 FOLDS_FILE = ".slimheads-folds.npz"  # Out-of-fold answers, from which `evaluate` finds thresholds.
+FINDER_ONNX, FINDER_PB, FINDER_OUTPUT = "finder.onnx", "finder.pb", "cores"  # Beside a model of lines.
 _FORMAT = StoredFormat("slimheads model", 1)
 _DIGITS = 16  # Of a digest in hexadecimal.
 
@@ -66,7 +68,7 @@ class Description:
                 "input": {"tensor": self.input_name, **self.task.input.rule, **task["input"]},
                 "heads": [{"tensor": tensors[head["name"]], **head} for head in task["heads"]],
                 **({"classes": self.task.classes} if self.task.exclusive else {}),
-                **({"alphabet": self.task.classes, "turn_below": TURN_BELOW} if self.task.reads_lines else {}),
+                **(self._for_lines() if self.task.reads_lines else {}),
                 "outputs": self.outputs,
                 "pooling": self.pooling,
                 "inspection": self.inspection,
@@ -78,6 +80,10 @@ class Description:
                 "training_sketch": "".join(f"{digest:0{_DIGITS}x}" for digest in self.training_sketch),
             }
         )
+
+    def _for_lines(self) -> dict[str, Any]:
+        finder = {"tensor": FINDER_OUTPUT, **asdict(RULES)}
+        return {"alphabet": self.task.classes, "turn_below": TURN_BELOW, "finder": finder}
 
     @staticmethod
     def parse(content: str | bytes, source: Path) -> Description:

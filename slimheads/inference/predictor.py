@@ -1,17 +1,22 @@
 """Any exported file -> labels with probabilities."""
 
+import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from slimheads.core import ctc, scoring
-from slimheads.core.inputs import BadInput, InputKind
-from slimheads.inference.runtimes import open_model
+from slimheads.core.inputs import BadInput, LineSpec, images
+from slimheads.inference import base_reader
+from slimheads.inference.description import FINDER_ONNX, FINDER_PB
+from slimheads.inference.reading.candidates import Search
+from slimheads.inference.reading.finder import Finder
+from slimheads.inference.runtimes import export_folder, open_model
 from slimheads.support.errors import UserError
 from slimheads.support.parallel import chunked, map_on_cores
 
@@ -100,9 +105,13 @@ class Predictor:
             raise UserError(f"{self.path} has no heat map. If it classifies pictures, export it again.")
         inspection = self.description.inspection
         chunks = chunked(self.spec.enumerate(inputs), self.batch_size * (1 if workers == 1 else 8))
-        for names, errors, batch in map_on_cores(partial(_prepare, self.spec), chunks, workers):
+        prepare = self.spec.prepare
+        if isinstance(self.spec, LineSpec) and self.spec.needs_finder:  # One at a time, since they may be large.
+            prepare, chunks, workers = partial(_frame, self.spec), chunked(self.spec.enumerate(inputs), 1), 1
+        for names, errors, batch in map_on_cores(partial(_prepare, prepare), chunks, workers):
             if self.task.reads_lines:
-                answers = [self._line_answer(line, min_confidence) for line in batch]
+                read = self.read_frame if self.task.needs_finder else self.read
+                answers = [_line_answer(*read(pixels), min_confidence) for pixels in batch]
             else:
                 probabilities, maps = self._run(np.array(batch), heat_maps)
                 answers = self._answers(probabilities, top_k, min_confidence)
@@ -131,6 +140,22 @@ class Predictor:
         probabilities, confidence, _ = ctc.either_way_up(self.steps, line)
         return self.task.spelled(ctc.best_path(probabilities) - 1), confidence
 
+    def read_frame(self, pixels: np.ndarray) -> tuple[str, float]:
+        """The same for the main print of an opaque 8-bit frame, with its lines joined by a newline."""
+        lines = self.search.main_lines(pixels)
+        confidence = math.prod(one.decoded.confidence * one.trust for one in lines) if lines else 0.0
+        return "\n".join(one.decoded.text for one in lines), confidence
+
+    @cached_property
+    def search(self) -> Search:
+        """For a line model. Unless its finder was tuned too, it is the same as the one that ships."""
+        assert isinstance(self.spec, LineSpec)
+        folder = export_folder(self.path) if self.spec.needs_finder else base_reader.FOLDER
+        path = folder / (FINDER_ONNX if (folder / FINDER_ONNX).exists() else FINDER_PB)
+        if not path.exists():
+            raise UserError(f"{self.path} reads whole frames, so it needs the {FINDER_ONNX} of its export beside it.")
+        return Search(self.steps, self.spec, self.task.classes, Finder(path))
+
     def probabilities(self, batch: np.ndarray) -> np.ndarray:
         """`[N, len(task.classes)]`, for inputs that already have the model's shape."""
         return self._run(batch, heat_maps=False)[0]
@@ -150,10 +175,6 @@ class Predictor:
                 result[rows, span] = odds / odds.sum(axis=1, keepdims=True)
         return result, maps
 
-    def _line_answer(self, line: np.ndarray, min_confidence: float) -> dict[str, Answer]:
-        text, confidence = self.read(line)
-        return {"text": Answer(text if confidence >= min_confidence else None, confidence, [(text, confidence)])}
-
     def _answers(self, probabilities: np.ndarray, top_k: int, min_confidence: float) -> list[dict[str, Answer]]:
         answers: list[dict[str, Answer]] = [{} for _ in probabilities]
         for head, span in self.task.questions:
@@ -166,14 +187,24 @@ class Predictor:
         return answers
 
 
-def _prepare(spec: InputKind, chunk: list[tuple[str, Any]]) -> tuple[list[str], list[str | None], list[np.ndarray]]:
+def _line_answer(text: str, confidence: float, min_confidence: float) -> dict[str, Answer]:
+    return {"text": Answer(text if confidence >= min_confidence else None, confidence, [(text, confidence)])}
+
+
+def _frame(spec: LineSpec, source: Any) -> np.ndarray:
+    return images.flatten(images.load(source), spec.bit_depth)
+
+
+def _prepare(
+    prepare: Callable[[Any], np.ndarray], chunk: list[tuple[str, Any]]
+) -> tuple[list[str], list[str | None], list[np.ndarray]]:
     errors: list[str | None] = []
     arrays = []
     for _, item in chunk:
         try:
             if isinstance(item, BadInput):
                 raise item
-            arrays.append(spec.prepare(item))
+            arrays.append(prepare(item))
             errors.append(None)
         except BadInput as error:
             errors.append(str(error))

@@ -4,7 +4,8 @@ import os
 import threading
 import warnings
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,8 +13,9 @@ from typing import Any
 
 import numpy as np
 
+from slimheads.core.inputs import ImageSpec
 from slimheads.core.inputs.kind import Outputs
-from slimheads.inference.description import FILE_NAME, NODE_NAME, Description
+from slimheads.inference.description import FILE_NAME, FINDER_OUTPUT, NODE_NAME, Description
 from slimheads.support.errors import UserError, not_installed
 from slimheads.support.parallel import cores
 from slimheads.support.speed import never_alone
@@ -44,8 +46,30 @@ def open_model(path: Path) -> Runtime:
     advice = "Give a .pb, .onnx or .tflite file that export_inference_graph wrote."
     if loader is None:
         raise UserError(f"{path} is not an exported model. {advice}")
-    try:
+    with _opening(path, advice):
         return loader(path)
+
+
+def open_finder(path: Path) -> Callable[[np.ndarray], np.ndarray]:
+    """A function from a grey frame `[height, width]` to its map of cores."""
+    with _opening(path, "Copy it again from the model's export."):
+        if path.suffix == ".onnx":
+            run = partial(_onnx_session(path).run, [FINDER_OUTPUT])
+            return lambda grey: run({ImageSpec.tensor: grey[None, None].astype(np.float32)})[0][0, 0]
+        run = partial(_session(partial(_import_graph, path)).run, f"{FINDER_OUTPUT}:0")
+        return lambda grey: run({f"{ImageSpec.tensor}:0": grey[None, ..., None]})[0, ..., 0]
+
+
+def export_folder(model: Path) -> Path:
+    """The folder that holds what was exported beside `model`, which is whatever `open_model` takes."""
+    path = model.parent if model.name == "saved_model.pb" else model
+    return path if path.is_dir() and not (path / "saved_model.pb").exists() else path.parent
+
+
+@contextmanager
+def _opening(path: Path, advice: str) -> Iterator[None]:
+    try:
+        yield
     except ModuleNotFoundError as error:
         raise not_installed(f"Opening {path}", error) from error
     except (UserError, ImportError, PermissionError, MemoryError):
@@ -67,12 +91,16 @@ def import_onnxruntime() -> Any:
     return onnxruntime
 
 
-def _onnx(path: Path) -> Runtime:
+def _onnx_session(path: Path) -> Any:
     onnxruntime = import_onnxruntime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = cores(), 4
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # Leaves the cores to the decoders.
-    session = onnxruntime.InferenceSession(path.read_bytes(), options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(path.read_bytes(), options, providers=["CPUExecutionProvider"])
+
+
+def _onnx(path: Path) -> Runtime:
+    session = _onnx_session(path)
     description = Description.parse(session.get_modelmeta().custom_metadata_map[NODE_NAME], path)
     names, input_name = list(description.outputs), description.input_name
 
@@ -102,9 +130,13 @@ def _tflite(path: Path) -> Runtime:
 
 
 def _frozen_graph(path: Path) -> Runtime:
+    return _in_session(path, partial(_import_graph, path))
+
+
+def _import_graph(path: Path, _: Any) -> None:
     from slimheads.support.tf import tf
 
-    return _in_session(path, lambda _: tf.import_graph_def(tf.GraphDef.FromString(path.read_bytes()), name=""))
+    tf.import_graph_def(tf.GraphDef.FromString(path.read_bytes()), name="")
 
 
 def _saved_model(path: Path) -> Runtime:
@@ -127,12 +159,17 @@ def _checkpoint(path: Path) -> Runtime:
     return replace(runtime, run=partial(never_alone, runtime.run))
 
 
-def _in_session(path: Path, load: Callable[[Any], Any]) -> Runtime:
+def _session(load: Callable[[Any], Any]) -> Any:
     from slimheads.support.tf import tf
 
     with tf.Graph().as_default():
         session = tf.Session()
         load(session)
+    return session
+
+
+def _in_session(path: Path, load: Callable[[Any], Any]) -> Runtime:
+    session = _session(load)
     description = Description.parse(session.run(f"{NODE_NAME}:0"), path)
     fetches, input_name = {name: f"{name}:0" for name in description.outputs}, f"{description.input_name}:0"
     return Runtime(description, lambda batch: session.run(fetches, {input_name: batch}))

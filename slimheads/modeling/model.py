@@ -91,6 +91,15 @@ class Model(BaseModel):
 
     def predict_from(self, inputs: Tensor, with_heat_map: bool = False) -> Tensors:
         """`predict`, starting from the trunk's `frozen_features`. It can add HEAT_MAP, `[N, height, width]`."""
+        path = self.linear_path
+        prediction = self._through_trunk(inputs, with_heat_map) if not path or path.trunk_share else {}
+        if path:
+            with shared_scope(path.scope):
+                columns = sum(self.num_classes_dict.values()) + self.routes
+                prediction[LINEAR] = path.logits(inputs, columns, self.architecture, self.trunk.folded)
+        return prediction
+
+    def _through_trunk(self, inputs: Tensor, with_heat_map: bool) -> Tensors:
         feature_map, scopes = self.trunk.feature_map(inputs), tensor_names(self.num_classes_dict)
         if self.architecture.pooling == "local":
             [(head, size)] = self.num_classes_dict.items()
@@ -114,10 +123,6 @@ class Model(BaseModel):
                 # A head is a union of unlike classes, which one linear layer separates poorly.
                 hidden = slim.fully_connected(features, 64, scope="hidden")
                 prediction[ROUTER] = slim.fully_connected(hidden, self.routes, activation_fn=None, scope="logits")
-        if self.linear_path:
-            with shared_scope(self.linear_path.scope):
-                columns = sum(self.num_classes_dict.values()) + self.routes
-                prediction[LINEAR] = self.linear_path.logits(inputs, columns, self.architecture)
         return prediction
 
     def logits(self, prediction: Tensors) -> Tensors:
@@ -246,7 +251,8 @@ class Model(BaseModel):
         if LINEAR not in prediction:
             return [own]
         sizes = {**self.num_classes_dict, **({ROUTER: self.routes} if self.routes else {})}
-        return [own, dict(zip(sizes, tf.split(prediction[LINEAR], list(sizes.values()), axis=1), strict=True))]
+        linear = dict(zip(sizes, tf.split(prediction[LINEAR], list(sizes.values()), axis=1), strict=True))
+        return [own, linear] if own else [linear]
 
 
 def sum_over_replicas(value: Tensor) -> Tensor:

@@ -12,17 +12,18 @@ import numpy as np
 
 from slimheads.core.settings import Architecture, Recipe
 from slimheads.core.task import Task
+from slimheads.inference import base_reader
 from slimheads.modeling.networks import network_named
 from slimheads.modeling.networks.network import Network, Values
 from slimheads.modeling.objectives import objective_for
 from slimheads.modeling.objectives.objective import Objective
 from slimheads.support import checkpoints, files
 from slimheads.support.errors import UserError
-from slimheads.support.stored import StoredFormat, npz_bytes
+from slimheads.support.stored import StoredFormat, npz_bytes, npz_values
 from slimheads.support.tf import tf
 
 RUN_FILE, PROGRESS_FILE, SAMPLES_FILE, CHECKPOINT_LIST = "run.json", "progress.json", "samples.npz", "checkpoint"
-FOLDS_FILE = "folds.npz"
+FOLDS_FILE, FINDER_FILE = "folds.npz", "finder.npz"
 _RUN_FORMAT, _PROGRESS_FORMAT = StoredFormat("slimheads run", 2), StoredFormat("slimheads progress", 1)
 _CHECKPOINT = re.compile(r"model\.ckpt-(\d+)(\.index|\.meta|\.data-\d+-of-\d+)?")
 
@@ -130,6 +131,14 @@ class Run:
         with np.load(self.folder / FOLDS_FILE) as arrays:
             outputs = {name.removeprefix("output "): arrays[name] for name in arrays if name.startswith("output ")}
             return HeldOut(outputs, arrays["labels"], arrays["groups"])
+
+    def save_finder(self, values: Values) -> None:
+        files.write_whole(self.folder / FINDER_FILE, npz_bytes(values))
+
+    def finder_values(self) -> Values:
+        """Those that this run tuned, or else the base finder's."""
+        is_tuned = self.task.needs_finder and self.progress().steps
+        return npz_values((self.folder / FINDER_FILE if is_tuned else base_reader.FINDER_WEIGHTS).read_bytes())
 
     def samples(self) -> Samples | None:
         """None for a run of format 1."""

@@ -17,7 +17,7 @@ class Trunk:
         self.architecture = architecture
         self.network = network_named(architecture.network)
         self.is_training = is_training
-        self._folded = folded
+        self.folded = folded
 
     def preprocess(self, inputs: Tensor) -> Tensor:
         with tf.name_scope("preprocess"):
@@ -49,7 +49,7 @@ class Trunk:
 
     @contextmanager
     def _scope(self) -> Iterator[None]:
-        with shared_scope(self.architecture.network), slim.arg_scope([conv_bn], folded=self._folded):
+        with shared_scope(self.architecture.network), slim.arg_scope([conv_bn], folded=self.folded):
             yield
 
 

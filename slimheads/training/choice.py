@@ -7,19 +7,21 @@ from slimheads.core.inputs import ImageSpec
 from slimheads.core.watcher import Watcher
 from slimheads.data.records import DataSet
 from slimheads.modeling.networks import network_named
+from slimheads.modeling.runs import Run
 from slimheads.support.errors import UserError
 from slimheads.training.options import TrainOptions
 
 SCRATCH, PRETRAINED = "compact", "efficientnet"
 _TINY_SIDE, _SMALL_SIDE = 32, 64
 _MANY = 30_000  # So many small pictures teach a network from scratch sooner than their features could be taken.
+_FEW_TEXTS = 500  # In a class.
 _TWO_TONE = 0.8  # The share of a picture's variance that two grey levels explain. Photos lie near 0.7.
 
 
 def choose_network(data: DataSet, options: TrainOptions, watcher: Watcher) -> str:
     spec = data.task.input
     if not isinstance(spec, ImageSpec):
-        return "textcnn"
+        return "textcnn" if options.are_for_textcnn else "ngrams"
     if data.task.reads_lines:
         return "reader"
     reason = None if options.weights else _reason_for_scratch(data, spec)
@@ -35,6 +37,15 @@ def choose_network(data: DataSet, options: TrainOptions, watcher: Watcher) -> st
         return SCRATCH
     watcher.note(f"Chose the network {PRETRAINED}, pretrained and frozen: these look like photos.")
     return PRETRAINED
+
+
+def advice(run: Run, data: DataSet, options: TrainOptions) -> str:
+    usual = np.median([count for row in data.class_counts["train"] for count in row] or [0])
+    if run.architecture.network != "ngrams" or options.network == "ngrams" or usual > _FEW_TEXTS:
+        return ""
+    return (
+        f"With about {usual:.0f} texts a class, `network` minilm is likely to be more accurate, in a far larger file."
+    )
 
 
 def _reason_for_scratch(data: DataSet, spec: ImageSpec) -> str | None:

@@ -31,7 +31,7 @@ def can_cache(run: Run) -> bool:
 
 
 class Extractor:
-    """The frozen stages in a graph of their own, with batch norm folded in. Each core takes pictures of its own."""
+    """The frozen stages in a graph of their own, with batch norm folded in. Each core takes inputs of its own."""
 
     def __init__(self, run: Run, values: Values) -> None:
         self._run, self._values = run, values
@@ -39,15 +39,18 @@ class Extractor:
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         session = self._session
         with ThreadPoolExecutor(cores()) as pool:
-            results = pool.map(lambda one: session.run("features:0", {"inputs:0": one[None]}), inputs)
+            size = self._run.network.frozen_batch
+            parts = (inputs[at : at + size] for at in range(0, len(inputs), size))
+            results = pool.map(lambda part: session.run("features:0", {"inputs:0": part}), parts)
             return np.concatenate(list(results))
 
     @cached_property
     def _session(self) -> Any:
         trunk, spec = Trunk(self._run.architecture, is_training=False, folded=True), self._run.task.input
         with tf.Graph().as_default() as graph, tf.Session() as session:
-            inputs = tf.placeholder(spec.dtype, [1, *spec.shape], "inputs")
-            tf.cast(trunk.frozen_features(trunk.preprocess(inputs)), tf.float16, name="features")
+            inputs = tf.placeholder(spec.dtype, [1 if trunk.network.frozen_batch == 1 else None, *spec.shape], "inputs")
+            features = trunk.frozen_features(trunk.preprocess(inputs))
+            tf.identity(tf.cast(features, trunk.network.feature_type), "features")
             assign(session, variables_by_name(), fold(self._values))
             constants = tf.graph_util.convert_variables_to_constants(session, graph.as_graph_def(), ["features"])
         with tf.Graph().as_default():
@@ -85,7 +88,8 @@ class FeatureCache:
                     for features in map(extract, batches):
                         if not done:
                             self._check_room(count * features[0].nbytes)
-                            header = {"descr": "<f2", "fortran_order": False, "shape": (count, *features.shape[1:])}
+                            header = np.lib.format.header_data_from_array_1_0(features)
+                            header["shape"] = count, *features.shape[1:]
                             np.lib.format.write_array_header_1_0(file, header)
                         file.write(features.tobytes())
                         done += len(features)

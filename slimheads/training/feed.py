@@ -76,7 +76,7 @@ class Feed:
                     inputs, recipe.augmentation, strength_at(step), rng.spawn(self._share.step)[self._share.start]
                 )
             # Workers can exchange gradients of a fixed shape only.
-            yield spec.trim(inputs) if self._share.step == 1 else inputs, labels
+            yield spec.trim(inputs) if self._share.step == 1 and not self._holds_features else inputs, labels
 
     def validation(self) -> Iterator[Arrays]:
         size, rows = int(np.clip(2**19 // example_bytes(self._data.task), 16, 256)), self._validation
@@ -85,7 +85,7 @@ class Feed:
         else:
             pieces = (rows.chosen[at : at + size] for at in range(0, len(rows.chosen), size))
             batches = ((rows.inputs[piece], rows.labels[piece]) for piece in pieces)
-        return ((self._data.task.input.trim(inputs), labels) for inputs, labels in batches)
+        return batches if self._holds_features else ((self._data.task.input.trim(x), y) for x, y in batches)
 
     def _load(self, split: str) -> _Rows | None:
         count = self._data.count(split)

@@ -44,14 +44,22 @@ class Fitter:
     pool: Pool
     graph: TrainingGraph
     start: Values
+    from_rows: Callable[[np.ndarray], Values] = lambda _: {}  # Further values, from the rows that are not held out.
+
+    @property
+    def steps(self) -> int:
+        """A model of n-grams is as sure of itself as its epochs make it, so a fold gets as many as the whole set."""
+        recipe = self.run.recipe
+        share = 1 - 1 / recipe.folds if self.run.network.takes_characters else 1
+        return math.ceil(share * recipe.num_steps)
 
     def fit(self, is_held_out: np.ndarray, on_step: Callable[[int, Feed], None]) -> Feed:
         """Trains on the pool's other rows. Returns the feed, whose validation batches are the held-out ones."""
-        recipe, steps = self.run.recipe, self.run.recipe.num_steps
+        recipe, steps = self.run.recipe, self.steps
         feed = Feed(self.data, recipe, None, pool=self.pool, is_held_out=is_held_out)
         steps_per_epoch = feed.count / recipe.batch_size
         batches = feed.training(0, lambda step: schedules.augmentation_strength(recipe, step, steps, steps_per_epoch))
-        self.graph.reset(self.start)
+        self.graph.reset(self.start | self.from_rows(is_held_out))
         for step in range(steps):
             rate = schedules.learning_rate(recipe, step, steps, steps_per_epoch)
             if not math.isfinite(self.graph.step(next(batches), rate, schedules.weight_decay(recipe, steps)).loss):
@@ -75,7 +83,7 @@ def fitter(run: Run, data: DataSet, pool: Pool, start: Start, watcher: Watcher) 
 def cross_validate(fitter: Fitter, watcher: Watcher) -> tuple[HeldOut, dict[int, Measurements]]:
     """Returns the out-of-fold predictions in the pool's order, and how the first fold did at some steps."""
     run, pool, graph = fitter.run, fitter.pool, fitter.graph
-    count, steps = run.recipe.folds, run.recipe.num_steps
+    count, steps = run.recipe.folds, fitter.steps
     folds, curves, predictions, rows = assign_folds(run, pool, count), {}, [], []
     with watcher.progress(f"Cross-validating in {count} folds", count * steps) as advance:
         for fold in range(count):

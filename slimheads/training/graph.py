@@ -66,13 +66,13 @@ class TrainingGraph:
             if feature_shape:
                 if is_saved:
                     self._frozen_features(self._inputs)  # For its variables, which belong in the checkpoint.
-                self._inputs = tf.placeholder(tf.float16, [None, *feature_shape], "features")
+                self._inputs = tf.placeholder(run.network.feature_type, [None, *feature_shape], "features")
             with tf.name_scope("validation"):
                 prediction = self._predict(self._inputs, is_training=False)
                 self._validation = self._measures(prediction, self._labels)
                 self._uncalibrated = self._objective.uncalibrated(prediction)
             self.model_names = list(variables_by_name())  # Before the optimisers add theirs.
-            optimizers = Optimizers(run.network, run.recipe, self._rate, self._decay)
+            optimizers = Optimizers(run.network.parameter_groups, run.recipe, self._rate, self._decay)
             by_replica = strategy.experimental_local_results(strategy.run(self._replica_step, (optimizers,)))
             _, shared, self._watched = by_replica[0]
             self._step = [tf.group([replica[:2] for replica in by_replica]), shared]

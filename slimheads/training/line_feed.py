@@ -42,7 +42,7 @@ class LineFeed:
         self._share = slice(worker, None, worker_count)
         self.count, self.can_validate = data.count("train"), data.count("validation") > 0
         origin, task = data.task.origin, data.task
-        self._is_drawn = origin.get("style") in ("captcha", "print")
+        self._is_drawn = task.is_drawn
         self._fonts = drawing_fonts(origin.get("fonts", ()) if origin.get("style") == "print" else ())
         seen = completed(name for name, count in zip(task.classes, data.class_counts["train"][0], strict=True) if count)
         self._alphabet = pens.common_alphabet(self._fonts, "".join(name for name in task.classes if name in seen))

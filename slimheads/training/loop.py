@@ -91,7 +91,8 @@ class Loop:
     @property
     def _checkpoint_every(self) -> int | None:
         """A head on cached features trains faster than its frozen network could be saved ten times."""
-        is_quick = self.run.network.probe and self.run.recipe.folds and self.graph.takes_features
+        network = self.run.network
+        is_quick = (network.probe or network.takes_characters) and self.run.recipe.folds and self.graph.takes_features
         return self.options.checkpoint_every or (self.num_steps if is_quick else None)
 
     @property

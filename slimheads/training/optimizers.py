@@ -1,9 +1,9 @@
 """Which optimiser updates which variable."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from slimheads.core.settings import Recipe
-from slimheads.modeling.networks.network import Network
 from slimheads.support.tf import Tensor, tf
 
 # Rates as multiples of the recipe's.
@@ -38,10 +38,12 @@ class Muon(tf.train.Optimizer):
 
 
 class Optimizers:
-    """Made once, outside the replicas; `minimise` is called in each."""
+    """Made once, outside the replicas; `minimise` is called in each. `groups` is a network's `parameter_groups`."""
 
-    def __init__(self, network: Network, recipe: Recipe, rate: Tensor, weight_decay: Tensor) -> None:
-        self._groups = network.parameter_groups
+    def __init__(
+        self, groups: Mapping[str, tuple[str, ...]], recipe: Recipe, rate: Tensor, weight_decay: Tensor
+    ) -> None:
+        self._groups = groups
         self._decay = rate * weight_decay
         self._uses_muon = recipe.optimizer == "muon"
         self._by_role = {
@@ -51,6 +53,8 @@ class Optimizers:
             "kernel": Muon(rate * _MUON_RATE, weight_decay),
             # Adagrad touches only the rows in the batch, and gives rare n-grams the larger steps that they need.
             "sparse": tf.train.AdagradOptimizer(rate * (_SPARSE_RATE / recipe.learning_rate), 1e-5),
+            # With so high a start, rare n-grams take no larger steps than their weights already give them.
+            "ngrams": tf.train.AdagradOptimizer(rate * recipe.ngram_rate, 1e-3),
         }
 
     def minimise(self, loss: Tensor) -> Any:
@@ -60,7 +64,7 @@ class Optimizers:
         for gradient, variable in zip(tf.gradients(loss, variables), variables, strict=True):
             role = self._role(variable)
             # Adam's sparse update still visits every row, more slowly than its dense one.
-            kept = gradient if role == "sparse" else tf.convert_to_tensor(gradient)
+            kept = gradient if role in ("sparse", "ngrams") else tf.convert_to_tensor(gradient)
             groups.setdefault(role, []).append((kept, variable))
         with tf.name_scope("updates"):
             updates = {role: self._by_role[role].apply_gradients(pairs) for role, pairs in groups.items()}

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from slimheads.core import options as rules
 from slimheads.core.options import Count, FilePath, NonNegative, Options, Positive, Share, Switch, Text, Whole
-from slimheads.core.settings import OPTIMIZERS, POOLINGS, SCHEDULES
+from slimheads.core.settings import OPTIMIZERS, POOLINGS, SCHEDULES, TextSettings
 from slimheads.support.errors import UserError
 
 Rate = Annotated[float, rules.number(float, 0, 0.9, "a share from 0 to 0.9")]
@@ -21,6 +21,7 @@ class TrainOptions(Options):
     norouter: Switch = False
     init_from: FilePath | None = None
     weights: FilePath | None = None
+    unlabelled_path: FilePath | None = None
 
     num_steps: Count | None = None
     epochs: Positive | None = None
@@ -59,6 +60,10 @@ class TrainOptions(Options):
         super().__post_init__()
         if self.num_steps and self.epochs:
             raise UserError("Give `num_steps` or `epochs`, not both.")
+
+    @property
+    def are_for_textcnn(self) -> bool:
+        return bool(self.given_for(TextSettings) or self.embeddings)
 
     def given_for(self, settings: type) -> dict[str, Any]:
         """The options that were given and that are fields of the dataclass `settings`."""

@@ -15,7 +15,7 @@ from slimheads.modeling.networks import network_named
 from slimheads.modeling.networks.network import Network, Probe
 from slimheads.modeling.runs import RUN_FILE, Run, find_checkpoint
 from slimheads.support.errors import UserError, some
-from slimheads.training import non_examples, text_setup
+from slimheads.training import non_examples, text_forms, text_setup
 from slimheads.training.choice import choose_network
 from slimheads.training.options import TrainOptions
 
@@ -26,6 +26,7 @@ _LOCAL_BUDGET = Budget(epochs=40, min_steps=400)
 _PROBE_STEPS = {"global": 3000, "grid": 1500, "local": 1200}  # At most.
 _LEAST_WORKING_SIDE = 160
 _MOST_TO_FOLD = 10_000  # With more examples, the validation split is firm enough.
+_MOST_TEXTS_TO_FOLD = 20_000
 _UNBALANCED = 4  # The ratio of the commonest class to the rarest.
 _NOT_FOR_LINES = (
     *("folds", "norouter", "label_smoothing", "class_weights", "balance_classes", "head_weights"),
@@ -38,7 +39,7 @@ def plan_run(data: DataSet, folder: Path, options: TrainOptions, watcher: Watche
     """A run that has checkpoints goes on with its own settings, whatever today's defaults are."""
     _check_names("class_weights", options.class_weights, data.task.classes)
     _check_names("head_weights", options.head_weights, tuple(data.task.sizes))
-    if data.task.input.kind != "text" and (options.given_for(TextSettings) or options.embeddings):
+    if data.task.input.kind != "text" and options.are_for_textcnn:
         raise UserError(f"{data.path} holds {data.task.input.kind}s. Leave out the options for textcnn.")
     if data.task.reads_lines and (unfit := [name for name in _NOT_FOR_LINES if options.given().get(name)]):
         raise UserError(f"{data.path} holds lines, to which `{unfit[0]}` does not apply. Leave it out.")
@@ -59,7 +60,13 @@ def _new(data: DataSet, folder: Path, options: TrainOptions, watcher: Watcher) -
         raise UserError(f"`weights` is for pretrained networks. To start {name} from an earlier run, use `init_from`.")
     if parent and parent.architecture.network != name:
         raise UserError(f"{options.init_from} holds a {parent.architecture.network} network. Leave out `network`.")
+    if network.takes_characters and options.are_for_textcnn:
+        raise UserError(f"The options for textcnn do not apply to {name}. Leave them out, or choose that `network`.")
     spec = data.task.input
+    if network.takes_characters:
+        texts = text_forms.sample_texts(data)
+        pieces = text_forms.pieces_for(texts, options.weights, watcher) if network.pretrained and not parent else None
+        spec = replace(text_forms.by_characters(data, texts), pieces=pieces)
     if parent:
         spec = parent.task.input.extended_by(spec)
     elif isinstance(spec, ImageSpec) and not data.size_is_fixed:
@@ -70,7 +77,7 @@ def _new(data: DataSet, folder: Path, options: TrainOptions, watcher: Watcher) -
     architecture = Architecture(
         network=name,
         router=router,
-        none=router and bool(data.none_count("train") or non_examples.kinds_for(data)),
+        none=router and bool(data.none_count("train") or non_examples.can_draw(data, network)),
         text=text_setup.settings(data, options, parent) if kind == "text" else TextSettings(),
     )
     run = Run(folder, data.task, architecture, network.recipe, data.path, data.fingerprint, data.training_sketch)
@@ -157,10 +164,14 @@ def _default_recipe(data: DataSet, network: Network, options: TrainOptions, pool
         recipe = replace(recipe, batch_size=recipe.batch_size // (4 if count < 1000 else 2 if count < 8000 else 1))
     if data.task.reads_lines:
         recipe = replace(recipe, learning_rate=recipe.learning_rate * _line_rate_factor(data))
-    if options.optimizer and options.optimizer != recipe.optimizer:
+    if options.optimizer and options.optimizer != recipe.optimizer and not network.takes_characters:
         recipe = replace(recipe, learning_rate=DEFAULT_RATES[options.optimizer])
     if network.probe and not options.given_for(Augmentation).keys() - {"flip"} and count <= _MOST_TO_FOLD:
         recipe = replace(recipe, folds=3 if pooling == "local" else 5)
+    if network.takes_characters:
+        # A softmax over more classes needs larger logits.
+        rate = math.sqrt(max(2, *data.task.sizes.values())) / network.recipe.learning_rate
+        recipe = replace(recipe, ngram_rate=round(rate), folds=3 * (count <= _MOST_TEXTS_TO_FOLD))
     counts = [number for row in data.class_counts["train"] for number in row if number]
     is_unbalanced = data.task.exclusive and data.task.input.kind == "image" and max(counts) >= _UNBALANCED * min(counts)
     recipe = replace(recipe, samples_rare_classes=is_unbalanced and not options.balance_classes)

@@ -30,10 +30,11 @@ class Pool:
         """`store` turns inputs into features. Without it, the inputs themselves are held in memory."""
         listed = [batch for split in ("train", "validation") for batch in data.listings(split)]
         count, copies = sum(len(batch.names) for batch in listed), 2 if mirrored else 1
+        size = 32 if data.task.input.comes_in_files else 512
 
         def batches() -> Batches:
             for step in (1, -1)[:copies]:
-                for batch in chain(data.batches("train", 32), data.batches("validation", 32)):
+                for batch in chain(data.batches("train", size), data.batches("validation", size)):
                     yield batch.inputs[:, :, ::step] if mirrored else batch.inputs
             if drawn is not None:
                 yield drawn

@@ -9,7 +9,7 @@ import numpy as np
 
 from slimheads.core.watcher import Watcher
 from slimheads.data.records import DataSet, example_bytes
-from slimheads.modeling.networks import probe
+from slimheads.modeling.networks import minilm, probe
 from slimheads.modeling.networks.network import Values
 from slimheads.modeling.objectives.sequence import SHARES
 from slimheads.modeling.runs import Run
@@ -21,6 +21,7 @@ from slimheads.training.features import Extractor, FeatureCache, can_cache
 from slimheads.training.feed import Feed
 from slimheads.training.graph import TrainingGraph
 from slimheads.training.line_feed import LineFeed
+from slimheads.training.ngram_setup import Counts
 from slimheads.training.options import TrainOptions
 from slimheads.training.pool import Pool
 from slimheads.training.trial import choose_pooling
@@ -33,8 +34,9 @@ _MOST_BYTES_TO_FOLD = 2 * 2**30
 class Setup:
     run: Run
     non_examples: np.ndarray | None
-    known: Values  # Pretrained values, and a probe's standardisation.
+    known: Values  # Pretrained values, and those that follow from the data.
     pool: Pool | None
+    counts: Counts | None = None  # For a model of n-grams.
 
     @property
     def feature_shape(self) -> tuple[int, ...] | None:
@@ -52,7 +54,7 @@ def prepare(
     run: Run, data: DataSet, options: TrainOptions, step: int, cluster: Cluster, stack: ExitStack, watcher: Watcher
 ) -> Setup:
     """`step` is the run's latest checkpoint, or 0. `stack` gets what must be cleared away afterwards."""
-    drawn = non_examples.draw(data, run.recipe.seed) if run.architecture.none else None
+    drawn = non_examples.draw(data, run.network, run.recipe.seed) if run.architecture.none else None
     known = start.frozen_values(run, step, options) if run.network.frozen and cluster.is_chief else {}
     pool, cache = None, None
     if can_cache(run):
@@ -77,4 +79,13 @@ def prepare(
             f"There are too few separate examples for {run.recipe.folds} folds, so there is no cross-validation."
         )
         run = replace(run, recipe=replace(run.recipe, folds=0))
-    return Setup(run, drawn, known, pool)
+    if not (pool and run.network.takes_characters):
+        return Setup(run, drawn, known, pool)
+    counts = Counts.of(run, pool)
+    if not step:
+        is_held_out = pool.is_validation & (not run.recipe.folds)
+        counts = counts.sized(is_held_out, known)
+        known = known | counts.values(is_held_out, known)
+    if run.network.pretrained and minilm.MEAN not in known:
+        known = known | minilm.standardisation(pool.inputs[:2000])
+    return Setup(counts.run, drawn, known, pool, counts)

@@ -5,9 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from slimheads.core.inputs import TextSpec
 from slimheads.core.watcher import Watcher
 from slimheads.data.records import DataSet
 from slimheads.inference import base_reader
+from slimheads.modeling.networks import minilm, ngrams
 from slimheads.modeling.networks.network import NamedAxes, Values
 from slimheads.modeling.objectives import sequence
 from slimheads.modeling.runs import Run, find_checkpoint
@@ -16,7 +18,7 @@ from slimheads.modeling.variables import variables_by_name
 from slimheads.support.errors import UserError
 from slimheads.support.stored import npz_values
 from slimheads.support.tf import tf
-from slimheads.training import text_setup
+from slimheads.training import ngram_setup, text_forms, text_setup
 from slimheads.training.options import TrainOptions
 
 
@@ -24,17 +26,24 @@ def frozen_values(run: Run, step: int, options: TrainOptions) -> Values:
     """Values that include those of the frozen stages. `step` is the run's latest checkpoint, or 0."""
     if step:
         return run.values(step)
+    own = ngram_setup.letters(run) if run.network.takes_characters else {}
     if options.init_from:
         earlier, earlier_step = find_checkpoint(options.init_from)
-        return earlier.values(earlier_step)
-    source, network = run.network.pretrained, run.architecture.network
-    loaded = {f"{network}/{name}": value for name, value in source.load(options.weights).items()} if source else {}
+        return earlier.values(earlier_step) | own
+    source, network, spec = run.network.pretrained, run.architecture.network, run.task.input
+    if not source:
+        return own
+    if isinstance(spec, TextSpec) and spec.pieces:
+        source = minilm.ENCODERS[spec.pieces.encoder]
+        loaded = text_forms.encoder_values(spec.pieces, options.weights) | own
+    else:
+        loaded = {f"{network}/{name}": value for name, value in source.load(options.weights).items()}
     with tf.Graph().as_default():
-        trunk, spec = Trunk(run.architecture, is_training=False), run.task.input
+        trunk = Trunk(run.architecture, is_training=False)
         trunk.feature_map(trunk.frozen_features(trunk.preprocess(tf.placeholder(spec.dtype, [1, *spec.shape]))))
         shapes = {name: tuple(variable.shape) for name, variable in variables_by_name().items()}
     for name, shape in shapes.items():
-        if source and (name not in loaded or loaded[name].shape != shape):
+        if name not in loaded or loaded[name].shape != shape:
             origin = options.weights or source.repository
             raise UserError(f"{origin} is not laid out as {source.repository}: nothing fits {name}.")
     return loaded
@@ -46,6 +55,8 @@ def starting_values(
     """The values to use in place of the random ones, `fresh`. `known` has the pretrained ones, and a probe's."""
     if options.init_from:
         values = _from_earlier_run(run, options.init_from, fresh, watcher)
+        if run.network.takes_characters:  # These have grown by the new texts.
+            values |= {name: known[name] for name in (ngrams.ROWS, ngrams.WEIGHTS, *ngram_setup.letters(run))}
     elif run.task.reads_lines:
         values = _from_base_reader(run, fresh, watcher)
     else:

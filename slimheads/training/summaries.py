@@ -43,7 +43,7 @@ class Summaries:
         if first_step == 0:
             self._write("train", graph_def=graph.as_graph_def().SerializeToString())
             self._write("validation", summary=tf.Summary.FromString(_hyperparameters(run)))
-        if isinstance(run.task.input, TextSpec):
+        if isinstance(run.task.input, TextSpec) and not run.network.takes_characters:
             files.write_whole(run.folder / TOKENS_FILE, "\n".join(run.task.input.vocabulary) + "\n")
             projector = f'embeddings {{ tensor_name: "{textcnn.EMBEDDING}" metadata_path: "{TOKENS_FILE}" }}\n'
             files.write_whole(run.folder / PROJECTOR_FILE, projector)

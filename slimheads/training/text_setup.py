@@ -8,7 +8,7 @@ import numpy as np
 
 from slimheads.core.inputs import TextSpec
 from slimheads.core.inputs.text_files import read_lines
-from slimheads.core.inputs.tokens import PRESPLIT_PATTERN, RESERVED, tokenise
+from slimheads.core.inputs.tokens import CHARACTER_PATTERN, PRESPLIT_PATTERN, RESERVED, tokenise
 from slimheads.core.settings import TextSettings
 from slimheads.core.watcher import Watcher
 from slimheads.data.records import DataSet
@@ -35,7 +35,11 @@ def settings(data: DataSet, options: TrainOptions, parent: Run | None) -> TextSe
     rank = _RANK if is_too_large or classes > 4 * _RANK else 0
     # Room for most pairs. Odd, so that the multiplier mixes the low bits too.
     buckets = int(np.clip(min(data.count("train") * spec.length, _BUCKET_VALUES / (rank or classes)), 1000, 1e6)) | 1
-    return TextSettings(**given, vocabulary_size=len(spec.vocabulary), ngram_buckets=buckets, ngram_rank=rank)
+    sizes = TextSettings(**given, vocabulary_size=len(spec.vocabulary), ngram_buckets=buckets, ngram_rank=rank)
+    if spec.token_pattern != CHARACTER_PATTERN:
+        return sizes
+    sizes = replace(sizes, characters=spec.length, ngram_buckets=0, ngram_rank=_RANK * (classes > 2 * _RANK))
+    return replace(sizes, encoder=spec.pieces.encoder, piece_count=spec.pieces.count) if spec.pieces else sizes
 
 
 def starting_values(run: Run, data: DataSet, embeddings: Path | None, present: Values, watcher: Watcher) -> Values:

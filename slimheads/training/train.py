@@ -5,11 +5,13 @@ import shutil
 import zlib
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from slimheads.core.watcher import SILENT, Watcher
 from slimheads.data.records import DataSet
 from slimheads.data.samples import take_samples
+from slimheads.data.sources.texts import read_unlabelled
 from slimheads.modeling.objectives.objective import Measurements
 from slimheads.modeling.runs import FOLDS_FILE, HeldOut, Progress, Run
 from slimheads.support import speed
@@ -17,8 +19,11 @@ from slimheads.support.errors import UserError
 from slimheads.support.signals import pass_on
 from slimheads.support.tf import tf
 from slimheads.training import start
+from slimheads.training.choice import advice
 from slimheads.training.claim import claim
 from slimheads.training.cluster import Cluster, find_cluster
+from slimheads.training.distil import TAUGHT_RECORDS, TEACHER_FOLDER, write_taught
+from slimheads.training.finder_tuning import tune_finder
 from slimheads.training.folds import cross_validate, fitter
 from slimheads.training.graph import TrainingGraph
 from slimheads.training.loop import Loop, follow_chief
@@ -37,6 +42,7 @@ class Outcome:
     run: Run
     progress: Progress
     signal: int = 0  # Set if Ctrl+C or SIGTERM arrived, here or on another worker. The run is saved.
+    advice: str = ""  # On what might give a better model.
 
 
 def train(
@@ -52,11 +58,31 @@ def train(
         workers: The cluster, if this process is one of several.
     """
     speed.keep_freed_memory()
+    if options.unlabelled_path:
+        return _distilled(records, logdir, options, watcher, workers)
     outcome = _train(records, logdir, options, watcher, workers)
     if outcome.progress.finished and (logdir / CACHE_FOLDER).exists():
         gc.collect()  # Windows deletes no file that is still mapped.
         shutil.rmtree(logdir / CACHE_FOLDER, ignore_errors=True)
     return outcome
+
+
+def _distilled(
+    records: Path, logdir: Path, options: TrainOptions, watcher: Watcher, workers: Workers | None
+) -> Outcome:
+    """Neither model trains on the validation split, or the student would be calibrated on what its teacher knew."""
+    assert options.unlabelled_path
+    if workers or options.folds or options.init_from or options.network not in (None, "auto", "minilm"):
+        raise UserError("`unlabelled_path` is for `network` minilm, on one machine, without `folds` or `init_from`.")
+    texts, options = read_unlabelled(options.unlabelled_path), replace(options, unlabelled_path=None, folds=0)
+    teacher = train(records, logdir / TEACHER_FOLDER, replace(options, network="minilm"), watcher)
+    if teacher.signal:
+        return teacher
+    if any(logdir.glob("model.ckpt*")) and (logdir / TAUGHT_RECORDS).exists():
+        watcher.note(f"{logdir} goes on with the texts that it began with. For other ones, use another folder.")
+    else:
+        write_taught(DataSet.open(records), texts, logdir, watcher)
+    return train(logdir / TAUGHT_RECORDS, logdir, replace(options, network="ngrams", weights=None), watcher)
 
 
 def _train(records: Path, logdir: Path, options: TrainOptions, watcher: Watcher, workers: Workers | None) -> Outcome:
@@ -101,12 +127,14 @@ def _train(records: Path, logdir: Path, options: TrainOptions, watcher: Watcher,
             if not progress.steps or Run.open(logdir).recipe != run.recipe:
                 (logdir / FOLDS_FILE).unlink(missing_ok=True)  # They belong to the recipe that they were made with.
             run.begin(progress, take_samples(data))
+            if run.task.needs_finder and not progress.steps:
+                tune_finder(run, data, options.init_from, watcher)
             summaries = stack.enter_context(closing(Summaries(run, data, progress.step, tf_graph)))
             if setup.pool and run.recipe.folds and not run.folds():
                 _cross_validate(setup, setup.pool, data, options, summaries, watcher)
         loop = Loop(run, data, options, cluster, graph, setup.feed(data, graph, cluster), summaries, progress, watcher)
         signal = loop.train()
-        return Outcome(run, loop.progress, signal)
+        return Outcome(run, loop.progress, signal, advice(run, data, options))
 
 
 def _cross_validate(
@@ -115,7 +143,7 @@ def _cross_validate(
     run, known = setup.run, setup.known
     # A checkpoint, of this run or an earlier one, has trained on these very examples, so no fold starts from it.
     afresh = replace(options, init_from=None)
-    if run.network.probe:
+    if run.network.probe or setup.counts:
         known = {name: value for name, value in known.items() if name.endswith(("/head/mean", "/head/scale"))}
         if not pool.holds_features:
             known |= start.frozen_values(run, 0, afresh)
@@ -124,6 +152,7 @@ def _cross_validate(
     with fitter(
         run, data, pool, lambda fresh: start.starting_values(run, data, afresh, fresh, known, SILENT), watcher
     ) as one:
+        one = replace(one, from_rows=partial(setup.counts.values, earlier={})) if setup.counts else one
         held_out, curves = cross_validate(one, watcher)
     for step, measured in curves.items():
         summaries.curves("validation", step, measured.curves)

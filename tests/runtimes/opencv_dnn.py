@@ -13,7 +13,9 @@ model = json.loads((folder / "model.json").read_text("utf-8"))
 spec, picture = model["input"], cv2.imread(sys.argv[2])
 picture = picture if spec["channels"] == 3 else cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
 if spec["kind"] == "line":
-    spec["width"] = int(picture.shape[1] * spec["height"] / picture.shape[0] / spec["step"] + 0.5) * spec["step"]
+    spec["width"] = (
+        int(picture.shape[1] * spec["stretch"] * spec["height"] / picture.shape[0] / spec["step"] + 0.5) * spec["step"]
+    )
 picture = cv2.resize(picture, (spec["width"], spec["height"]), interpolation=cv2.INTER_AREA)
 net = cv2.dnn.readNetFromONNX(str(folder / "model.onnx"))
 net.setInput(cv2.dnn.blobFromImage(picture, swapRB=True))

@@ -1,7 +1,7 @@
 """Lines of print as a model's input: grey, of one height, and each as wide as its own proportions make it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import cv2
@@ -15,16 +15,24 @@ STEP = 4  # Pixels of width for each step of the output.
 LEAST_HEIGHT, LEAST_WIDTH, MOST_WIDTH = 32, 16, 2048
 
 
+def grey_of(pixels: np.ndarray) -> np.ndarray:
+    """`[height, width, 1 or 3]` -> `[height, width]`."""
+    return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.shape[2] == 3 else pixels[..., 0]
+
+
 @dataclass(frozen=True)
 class LineSpec(ImageSpec):
     """`width` is that of the widest packed line. In a batch of `shape`, zeros follow each line; `cut` drops them."""
 
     mean_width: int = 128
+    stretch: float = 1.0  # Of the width. Wide characters are read better and sooner when squeezed.
+    crop_height: int = 128  # A picture up to this high is likely to show one line and little else.
+    needs_finder: bool = False  # Whether the pictures are whole frames, out of which the finder cuts the lines.
 
     kind: ClassVar = "line"
     rule: ClassVar = {
         "resize_rule": "turn the picture grey, and scale it with OpenCV's INTER_AREA to `height` and to the multiple "
-        "of `step` from `min_width` to `max_width` that best keeps its proportions (halves round up)",
+        "of `step` from `min_width` to `max_width` nearest to `stretch` times its proportions (halves round up)",
         "step": STEP,
         "min_width": LEAST_WIDTH,
         "max_width": MOST_WIDTH,
@@ -49,13 +57,17 @@ class LineSpec(ImageSpec):
     def within(self, side: int) -> "LineSpec":
         return self
 
+    def for_widths(self, widths: Sequence[int]) -> "LineSpec":
+        return replace(self, width=max(widths), mean_width=round(sum(widths) / len(widths)))
+
     def own_width(self, rows: int, columns: int) -> int:
-        return min(max(int(columns * self.height / rows / STEP + 0.5) * STEP, LEAST_WIDTH), MOST_WIDTH)
+        return min(max(int(columns * self.stretch * self.height / rows / STEP + 0.5) * STEP, LEAST_WIDTH), MOST_WIDTH)
 
     def fit(self, pixels: np.ndarray) -> np.ndarray:
         """Opaque 8-bit pixels `[any height, any width, 1 or 3]` -> `[height, own width, 1]`."""
-        grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.shape[2] == 3 else pixels
-        line = cv2.resize(grey, (self.own_width(*pixels.shape[:2]), self.height), interpolation=cv2.INTER_AREA)
+        line = cv2.resize(
+            grey_of(pixels), (self.own_width(*pixels.shape[:2]), self.height), interpolation=cv2.INTER_AREA
+        )
         if not line[:, -STEP:].any():  # Or a black end would pass for padding.
             line[0, -1] = 1
         return line[..., None]
@@ -85,7 +97,8 @@ class LineSpec(ImageSpec):
         }
 
     def convert(self, inputs: np.ndarray, texts: Sequence[str] | None) -> np.ndarray:
-        return self.padded([self.fit(self.cut(line)) for line in inputs])
+        unstretched = replace(self, stretch=1.0)  # Stored lines already are.
+        return self.padded([unstretched.fit(self.cut(line)) for line in inputs])
 
     def to_features(self, content: bytes) -> Features:
         return {**super().to_features(content), "image/width": [image_files.png_width(content)]}

@@ -8,7 +8,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from slimheads.core.inputs.kind import Features, InputKind
-from slimheads.core.inputs.tokens import MAX_VOCABULARY, PAD, RESERVED, UNKNOWN, tokenise
+from slimheads.core.inputs.pieces import Pieces
+from slimheads.core.inputs.tokens import CHARACTER_PATTERN, MAX_VOCABULARY, PAD, RESERVED, UNKNOWN, tokenise
 from slimheads.support.errors import UserError
 
 
@@ -17,13 +18,14 @@ class TextSpec(InputKind):
     length: int
     token_pattern: str
     vocabulary: tuple[str, ...] = field(repr=False)  # Starts with the padding and the unknown token.
+    pieces: Pieces | None = None  # An encoder's ids, which follow the tokens' in the same row.
 
     kind: ClassVar = "text"
     tensor: ClassVar = "token_ids"
     dtype: ClassVar = np.int32
     rule: ClassVar = {
         "token_rule": "NFKC, lower case, all matches of token_pattern; ids are places in vocabulary, 1 if absent; "
-        "pad with 0"
+        "pad with 0 to length. With `pieces`, the ids from tokenizer.json follow, padded with -1 to their own length"
     }
     sample_name: ClassVar = "sample_input.txt"
     comes_in_files: ClassVar = False
@@ -34,7 +36,7 @@ class TextSpec(InputKind):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return (self.length,)
+        return (self.length + (self.pieces.length if self.pieces else 0),)
 
     @property
     def training_shape(self) -> tuple[None]:
@@ -42,7 +44,7 @@ class TextSpec(InputKind):
 
     @property
     def relative_cost(self) -> float:
-        return max(1, self.length / 100)
+        return max(1, self.length / (500 if self.token_pattern == CHARACTER_PATTERN else 100))
 
     @property
     def batch_size(self) -> int:
@@ -64,7 +66,7 @@ class TextSpec(InputKind):
         tokens = tokenise(source, self.token_pattern)[: self.length]
         ids = np.full(self.length, PAD, np.int32)
         ids[: len(tokens)] = [self.ids.get(token, UNKNOWN) for token in tokens]
-        return ids
+        return np.concatenate([ids, self.pieces.ids(source)]) if self.pieces else ids
 
     def convert(self, inputs: np.ndarray, texts: Sequence[str] | None) -> np.ndarray:
         return np.stack([self.prepare(text) for text in texts or ()])

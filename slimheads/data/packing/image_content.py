@@ -1,6 +1,6 @@
 """Decoding a set's pictures on all cores, and settling the input's size, channels and bit depth from them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,14 +11,13 @@ import numpy as np
 
 from slimheads.core.inputs import BadInput, ImageSpec, LineSpec, image_files, images
 from slimheads.core.inputs.image_kind import SMALLEST_SIDE
-from slimheads.core.inputs.line_kind import LEAST_HEIGHT, MOST_WIDTH, STEP
+from slimheads.core.task import is_drawn_style
 from slimheads.core.watcher import Watcher
 from slimheads.data.options import PackOptions
 from slimheads.data.packing import groups, near_copies
 from slimheads.data.packing.content import Content
 from slimheads.data.packing.splits import digest
 from slimheads.data.sources.examples import Example, Listing
-from slimheads.support.errors import UserError, some
 from slimheads.support.parallel import chunked, map_on_cores
 
 # By the number of pictures: enough to show a small defect, as far as a CPU can afford it.
@@ -26,7 +25,6 @@ _MAX_SIDES = ((3000, 448), (12_000, 256), (np.inf, 128))
 _PICTURES, _THUMBNAILS = "pictures", "thumbnails"  # Scratch files.
 _SIDE_STEP = 64  # Sides that are multiples of it need no second resizing in a pretrained network.
 _SAMPLE = 64
-_LINE_PITCH, _MOST_LINE_HEIGHT = 17, 64  # Lines are scaled to about so many pixels of width a character.
 _GREY_TOLERANCE = 6  # Compression leaves this much colour in a grey picture.
 _PIXELS_A_CHUNK = 4_000_000
 
@@ -45,7 +43,7 @@ class _Spooled:
                 yield file.read(size)
 
 
-class _Picture(NamedTuple):
+class Picture(NamedTuple):
     thumbnail: bytes = b""
     png: bytes = b""
     digest: int = 0
@@ -57,14 +55,14 @@ class _Picture(NamedTuple):
 
 def read(listing: Listing, options: PackOptions, scratch: Path, watcher: Watcher) -> Content:
     """Moves the pictures that cannot be decoded from the listing's examples to its problems."""
-    seen = [picture for _, picture in _sampled(listing.examples, options)]
+    seen = [picture for _, picture in sampled(listing.examples, options)]
     max_side = options.max_side or next(side for most, side in _MAX_SIDES if len(listing.examples) <= most)
     height, width = options.image_size or _input_size([picture.size for picture in seen], max_side)
-    spec, digests, spans, _ = _scan(listing, ImageSpec(height, width, 1), seen, options, scratch, watcher)
+    spec, digests, spans, _ = scan(listing, ImageSpec(height, width, 1), seen, options, scratch, watcher)
 
     def find_similar(classes: np.ndarray) -> np.ndarray:
         # Drawn pictures have no near-copies.
-        is_drawn = listing.origin.get("style") in ("captcha", "print")
+        is_drawn = is_drawn_style(listing.origin)
         real = np.flatnonzero([not (is_drawn or example.synthetic) for example in listing.examples])
         _, first, inverse = np.unique(digests[real], return_index=True, return_inverse=True)
         similar = len(first) + np.arange(len(digests))
@@ -79,37 +77,12 @@ def read(listing: Listing, options: PackOptions, scratch: Path, watcher: Watcher
         watcher.note(f"Input: {spec.height}x{spec.width} (height x width, `image_size`), {colour}{depth}.")
         return spec
 
-    return Content(digests, find_similar, choose_spec, lambda rows: _Spooled(scratch / _PICTURES, spans[rows]))
+    return Content(digests, find_similar, choose_spec, spooled(scratch, spans))
 
 
-def read_lines(listing: Listing, options: PackOptions, scratch: Path, watcher: Watcher) -> Content:
-    """`read` for lines. Like pictures of them have equal texts, which already stay together."""
-    if options.max_side or (options.image_size and options.image_size[0] < LEAST_HEIGHT):
-        raise UserError(f"Lines keep their proportions. Give only their height, from {LEAST_HEIGHT}, as `image_size`.")
-    sampled = _sampled(listing.examples, options)
-    pitches = [picture.size[1] / picture.size[0] / len(example.labels[0] or " ") for example, picture in sampled]
-    wanted = 8 * round(_LINE_PITCH / np.median(pitches or [1]) / 8)
-    height = options.image_size[0] if options.image_size else int(np.clip(wanted, LEAST_HEIGHT, _MOST_LINE_HEIGHT))
-    first = LineSpec(height, MOST_WIDTH, 1)
-    spec, digests, spans, sizes = _scan(listing, first, [one for _, one in sampled], options, scratch, watcher)
-    widths = [first.own_width(*size) for size in sizes.tolist()]
-
-    def choose_spec(_: np.ndarray) -> ImageSpec:
-        watcher.note(f"Input: grey lines, {height} high (`image_size`) and {min(widths)} to {max(widths)} wide.")
-        pairs = zip(listing.examples, widths, strict=True)
-        if crowded := [one.name for one, width in pairs if 1.5 * STEP * len(one.labels[0] or "") > width]:
-            watcher.note(
-                f"Warning: {len(crowded):,} pictures are too narrow for their texts: {some(crowded, 3)}. "
-                "Check the texts. If these are whole frames, cut them with generate_train_data's `frames_path`."
-            )
-        return LineSpec(height, max(widths), 1, spec.bit_depth, round(np.mean(widths)))
-
-    return Content(
-        digests,
-        lambda classes: np.arange(len(classes)),
-        choose_spec,
-        lambda rows: _Spooled(scratch / _PICTURES, spans[rows]),
-    )
+def spooled(scratch: Path, spans: np.ndarray) -> Callable[[np.ndarray], Iterable[bytes]]:
+    """From rows to the PNG files that `scan` made of them."""
+    return lambda rows: _Spooled(scratch / _PICTURES, spans[rows])
 
 
 def _group_thumbnails(path: Path, places: np.ndarray, classes: np.ndarray, watcher: Watcher) -> np.ndarray:
@@ -121,15 +94,15 @@ def _group_thumbnails(path: Path, places: np.ndarray, classes: np.ndarray, watch
         return groups.from_links(near_copies.find_links(len(classes), read_rows, advance), classes)
 
 
-def _sampled(examples: Sequence[Example], options: PackOptions) -> list[tuple[Example, _Picture]]:
+def sampled(examples: Sequence[Example], options: PackOptions) -> list[tuple[Example, Picture]]:
     real = [example for example in examples if not example.synthetic] or examples
     sample = [real[row] for row in np.unique(np.linspace(0, len(real) - 1, _SAMPLE, dtype=int))]
     pictures = _read_chunk(ImageSpec(1, 1, 3), options.bit_depth, [example.content for example in sample])
     return [(example, picture) for example, picture in zip(sample, pictures, strict=True) if not picture.failure]
 
 
-def _scan(
-    listing: Listing, spec: ImageSpec, seen: list[_Picture], options: PackOptions, scratch: Path, watcher: Watcher
+def scan(
+    listing: Listing, spec: ImageSpec, seen: list[Picture], options: PackOptions, scratch: Path, watcher: Watcher
 ) -> tuple[ImageSpec, np.ndarray, np.ndarray, np.ndarray]:
     """Returns the input's form, and for each usable picture its digest, its span in the scratch file and its size.
 
@@ -170,7 +143,7 @@ def _scan(
     return spec, digests[kept], np.stack([np.cumsum(lengths) - lengths, lengths], axis=1)[kept], sizes[kept]
 
 
-def _widened(spec: ImageSpec, picture: _Picture) -> ImageSpec:
+def _widened(spec: ImageSpec, picture: Picture) -> ImageSpec:
     if picture.is_colour and spec.channels == 1 and not isinstance(spec, LineSpec):
         spec = replace(spec, channels=3)
     if (picture.bits or 0) > (spec.bit_depth or 0):
@@ -189,7 +162,7 @@ def _input_size(sizes: Sequence[tuple[int, ...]], max_side: int) -> tuple[int, .
     return tuple(max(1, round(side / _SIDE_STEP)) * _SIDE_STEP for side in sides)
 
 
-def _read_chunk(spec: ImageSpec, bit_depth: int | None, sources: list[images.ImageInput]) -> list[_Picture]:
+def _read_chunk(spec: ImageSpec, bit_depth: int | None, sources: list[images.ImageInput]) -> list[Picture]:
     pictures = []
     for source in sources:
         try:
@@ -197,14 +170,14 @@ def _read_chunk(spec: ImageSpec, bit_depth: int | None, sources: list[images.Ima
             bits = images.bits_needed(loaded)
             pixels = images.flatten(loaded, bit_depth or max(bits or 8, spec.bit_depth or 8))
         except BadInput as error:
-            pictures.append(_Picture(failure=str(error)))
+            pictures.append(Picture(failure=str(error)))
             continue
         spread = 0 if pixels.shape[2] == 1 else cv2.norm(pixels, cv2.merge([pixels[..., 1]] * 3), cv2.NORM_INF)
         # Grey hashes alike whether it was saved with one channel or three, and 16 bits at whatever depth they are read.
         identity = loaded if bits else pixels if spread else pixels[..., 0]
         fitted = spec.fit(pixels)
         pictures.append(
-            _Picture(
+            Picture(
                 thumbnail=near_copies.thumbnail(fitted),
                 png=image_files.encode_png(fitted),
                 digest=digest(f"{pixels.shape[:2]}".encode() + identity.tobytes()),

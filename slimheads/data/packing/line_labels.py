@@ -4,10 +4,7 @@ import string
 from collections import Counter
 from collections.abc import Iterable
 
-import numpy as np
-
-from slimheads.core.settings import MOST_CHARACTERS
-from slimheads.core.task import MISSING, Head
+from slimheads.core.task import Head, label_rows
 from slimheads.core.watcher import Watcher
 from slimheads.data.options import PackOptions
 from slimheads.data.packing.groups import numbered
@@ -24,15 +21,13 @@ def label(listing: Listing, options: PackOptions, watcher: Watcher) -> Labelled:
     if options.heads or options.good_class:
         raise UserError("`heads` and `good_class` are for classes, not for lines. Leave them out.")
     texts = [example.labels[0] or "" for example in listing.examples]
-    seen = {character for text in texts for character in text}
+    seen = {character for text in texts for character in text} - {"\n"}
     drawn = listing.origin.get("alphabet")
     alphabet = sorted(seen.union(drawn) if drawn else completed(seen))
     if not 2 <= len(alphabet) <= MAX_CLASSES:
         raise UserError(f"The texts have {len(alphabet):,} different characters. They need 2 to {MAX_CLASSES:,}.")
-    numbers = {character: number for number, character in enumerate(alphabet)}
-    labels = np.full((len(texts), MOST_CHARACTERS), MISSING, np.int32)
-    for row, text in zip(labels, texts, strict=True):
-        row[: len(text)] = [numbers[character] for character in text]
+    # A frame of several lines gets a row for each once it is cut. Until then its first stands in.
+    labels = label_rows([text.partition("\n")[0] for text in texts], alphabet)
     # A text that fills much of the set stays in training. Held out, it would take all its pictures along.
     counts, common = Counter(texts), max(_COMMON_COUNT, _COMMON_SHARE * len(texts))
     has_rare = 5 * sum(count for count in counts.values() if count <= common) >= len(texts)

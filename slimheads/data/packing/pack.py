@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from slimheads.core.task import MISSING, SPLITS, Task
+from slimheads.core.inputs import LineSpec
+from slimheads.core.task import MISSING, SPLITS, Task, label_rows
 from slimheads.core.watcher import SILENT, Watcher
 from slimheads.data import records
 from slimheads.data.options import PackOptions, SourceOptions
-from slimheads.data.packing import heads, image_content, line_labels, splits, text_content
+from slimheads.data.packing import frame_lines, heads, image_content, line_content, line_labels, splits, text_content
 from slimheads.data.packing.corrections import apply_corrections, read_corrections
 from slimheads.data.packing.earlier import earlier_splits
 from slimheads.data.packing.splits import TRAIN
@@ -21,7 +22,7 @@ from slimheads.data.sources.gather import gather
 from slimheads.support import files, ledger
 from slimheads.support.errors import UserError, some
 
-_CONTENT_READERS = {"image": image_content.read, "line": image_content.read_lines, "text": text_content.read}
+_CONTENT_READERS = {"image": image_content.read, "line": line_content.read, "text": text_content.read}
 _SHOWN_GROUPS = 4
 
 
@@ -67,6 +68,11 @@ def pack(
         if not (assigned.splits == TRAIN).any():
             raise UserError("The source has no training examples. Check its path.")
         spec = content.choose_spec(np.flatnonzero(assigned.splits == TRAIN))
+        owners, contents_at, frame_counts = np.arange(len(examples)), content.at, {}  # Of the records.
+        if isinstance(spec, LineSpec) and spec.needs_finder:
+            cut = frame_lines.cut_lines(examples, content, assigned, spec, stage / output.name, watcher)
+            spec, owners, contents_at, frame_counts = cut.spec, cut.owners, cut.at, cut.frame_counts
+            labels = label_rows(cut.texts, labelled.heads[0].classes)
         task = Task(
             spec,
             labelled.heads,
@@ -77,20 +83,23 @@ def pack(
             listing.tags,
         )
         grouping = _report_groups(listing, assigned, watcher)
-        _report_gaps(task, labels, assigned.splits, watcher)
+        _report_gaps(task, labels, assigned.splits[owners], watcher)
 
-        def rows_at(rows: np.ndarray) -> Rows:
+        def rows_at(chosen: np.ndarray) -> Rows:
+            rows = owners[chosen]
             names = [examples[row].name for row in rows.tolist()]
             twins = [examples[twin].name if twin >= 0 else "" for twin in assigned.near_copy_of[rows].tolist()]
-            return Rows(names, content.at(rows), labels[rows], content.digests[rows], assigned.groups[rows], twins)
+            return Rows(names, contents_at(chosen), labels[chosen], content.digests[rows], assigned.groups[rows], twins)
 
         # In digest order, every shard is a fair sample, however the source was sorted.
-        order = np.argsort(content.digests, kind="stable")
-        places = {name: order[assigned.splits[order] == split] for split, name in enumerate(SPLITS)}
+        order = np.argsort(content.digests[owners], kind="stable")
+        places = {name: order[assigned.splits[owners[order]] == split] for split, name in enumerate(SPLITS)}
         details = {
             "split_settings": asdict(options.split),
             "grouping": grouping,
             "size_is_fixed": bool(options.image_size),
+            "frame_counts": frame_counts,
+            "other_files": [name for name in files.names_below(stage) if not name.startswith(scratch.name)],
         }
         with watcher.progress("Writing records", sum(map(len, places.values()))) as advance:
             records.write(stage / output.name, task, places, rows_at, details, advance)

@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
-from slimheads.core.inputs import TextSpec
+from slimheads.core.inputs import InputKind, TextSpec
 from slimheads.core.inputs.tokens import MAX_VOCABULARY, MIXED_PATTERN, PRESPLIT_PATTERN, RESERVED, tokenise
 from slimheads.core.watcher import Watcher
 from slimheads.data.options import PackOptions
@@ -46,6 +47,11 @@ def read(listing: Listing, options: PackOptions, scratch: Path, watcher: Watcher
         return TextSpec(length, pattern, (*RESERVED, *tokens))
 
     return Content(digests, partial(groups.from_keys, templates), choose_spec, lambda rows: [texts[r] for r in rows])
+
+
+def text_digest(text: str, spec: InputKind) -> int:
+    """The one that packing gives it."""
+    return _scan_chunk(cast(TextSpec, spec).token_pattern, [text])[0][1]
 
 
 def _vocabulary(texts: Sequence[str], pattern: str, length: int) -> tuple[list[str], int]:

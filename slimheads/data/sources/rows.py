@@ -55,6 +55,8 @@ def header_place(rows: list[Row], known: set[str]) -> int | None:
     if (named := named_header(rows, known)) is not None:
         return named
     counts = [_filled(row) for row in rows[:HEADER_SEARCH]]
+    if counts and max(counts) == 1 and known & set(map(key, rows[0].cells)):  # A single column.
+        return 0
     # One title may be missing, above a column of row numbers.
     return next((place for place, count in enumerate(counts) if count >= max(2, max(counts) - 1)), None)
 

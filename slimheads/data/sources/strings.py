@@ -37,11 +37,6 @@ def read_string_table(path: Path, finder: ImageFinder, options: SourceOptions) -
         table, file_place, replace(options, label_columns=(table.header[text_place],)), listing
     ):
         text = plain_text(row.cells[text_place]) if example.labels[0] else None
-        if "\n" in (text or ""):
-            raise UserError(
-                f"{path}, {row.place}: the text has several lines, and a picture must show one. Cut such frames into "
-                "lines with generate_train_data, giving it `frames_path` and `labels_path`."
-            )
         try:
             example.name = example.content = finder.find(example.content)
             _add(listing, example, text)
@@ -69,8 +64,8 @@ def group_equal_texts(listing: Listing) -> None:
 
 
 def _add(listing: Listing, example: Example, text: str | None) -> None:
-    if len(text or "") > MOST_CHARACTERS:
-        listing.problems.append(f"{example.name}: its text is longer than the limit of {MOST_CHARACTERS} characters")
+    if max(map(len, (text or "").split("\n"))) > MOST_CHARACTERS:
+        listing.problems.append(f"{example.name}: a line is longer than the limit of {MOST_CHARACTERS} characters")
     elif UNREADABLE in (text or ""):
         listing.problems.append(f"{example.name}: its text holds U+FFFD, the mark of a character lost in saving")
     else:

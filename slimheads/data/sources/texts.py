@@ -31,6 +31,22 @@ def read_texts(path: Path, options: SourceOptions) -> Listing:
     return _read_pairs(path, options)
 
 
+def read_unlabelled(path: Path) -> list[str]:
+    """One text a line, or a table's `text` column."""
+    if not path.is_file():
+        raise UserError(f"{path} is not a file. Give one text a line, or a table with a 'text' column.")
+    if path.suffix.lower() in (*_TABLES, ".tsv"):
+        table = tables.read_table(path, "utf-8", ("text",))
+        if (place := table.find("text")) is None:
+            raise UserError(f"{path} has no column 'text'. Give the texts' column that title.")
+        texts = [row.cells[place] for row in table.rows]
+    else:
+        texts = list(read_lines(path, "utf-8", "Save it as UTF-8."))
+    if not (kept := [text.strip() for text in texts if text.strip()]):
+        raise UserError(f"{path} holds no text. Check `unlabelled_path`.")
+    return kept
+
+
 def _lines(path: Path, options: SourceOptions) -> Iterator[tuple[int, str]]:
     lines = enumerate(read_lines(path, options.encoding), 1)
     return ((number, line.removesuffix("\n")) for number, line in lines if line.strip())

@@ -4,8 +4,7 @@ from random import Random
 
 import numpy as np
 
-from slimheads.core.settings import MOST_CHARACTERS
-from slimheads.core.task import MISSING, UNREADABLE
+from slimheads.core.task import UNREADABLE, label_rows
 from slimheads.data.synthesis.print_lines import draw_line
 
 
@@ -13,9 +12,8 @@ def draw_batch(
     count: int, size: tuple[int, int], classes: tuple[str, ...], alphabet: str, fonts: tuple[str, ...], random: Random
 ) -> tuple[np.ndarray, np.ndarray]:
     """uint8 `[count, *size, 1]` in the characters of `alphabet`, misprints among them, and labels among `classes`."""
-    numbers = {character: number for number, character in enumerate((*classes, UNREADABLE))}
-    lines, labels = np.empty((count, *size, 1), np.uint8), np.full((count, MOST_CHARACTERS), MISSING, np.int32)
-    for row in range(count):
-        lines[row, ..., 0], text = draw_line(*size, alphabet, fonts, random, with_misprints=True)
-        labels[row, : len(text)] = [numbers[character] for character in text]
-    return lines, labels
+    lines, texts = np.empty((count, *size, 1), np.uint8), []
+    for line in lines:
+        line[..., 0], text = draw_line(*size, alphabet, fonts, random, with_misprints=True)
+        texts.append(text)
+    return lines, label_rows(texts, (*classes, UNREADABLE))

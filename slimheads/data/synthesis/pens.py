@@ -30,11 +30,13 @@ class Pen:
     glyph: Callable[[str], np.ndarray]  # A character's ink from 0 to 255, ROWS high, with its side bearings.
     gap: int  # Added between characters.
     finish: Callable[[np.ndarray], np.ndarray] = lambda ink: ink  # Changes the whole line.
+    small_ending: int = 0  # How many of a line's last characters are smaller, as a display's decimals may be.
 
 
 def choose_pen(alphabet: str, fonts: tuple[str, ...], random: Random) -> Pen:
     """`fonts` are files; the empty name stands for Pillow's own font. Each folder of them is chosen equally often."""
-    [make] = random.choices((_font_pen, _pixel_pen, _dot_pen, _segment_pen), (0.6, 0.14, 0.16, 0.1))
+    displays = 0.1 if any(map(str.isalpha, alphabet)) else 0.5
+    [make] = random.choices((_font_pen, _pixel_pen, _dot_pen, _segment_pen), (0.6, 0.14, 0.16, displays))
     family = random.choice(_families(fonts))
     # Half of a family's files are italic, and little print is.
     [font] = random.choices(family, [0.2 if re.search("(?i)ital|obli", font) else 1 for font in family])
@@ -196,4 +198,5 @@ def _segment_pen(alphabet: str, font: str, random: Random) -> Pen:
     lean = random.choice((0, 0.1, 0.15, 0.2))
     slant = np.array([[1, -lean, lean * ROWS / 2], [0, 1, 0]])
     alphabet = "".join(one for one in _SEGMENTS if one in alphabet)
-    return Pen(alphabet, glyph, random.randint(1, 8), lambda ink: cv2.warpAffine(ink, slant, ink.shape[::-1]))
+    gap, small_ending = random.randint(1, 8), random.choice((0, 0, 0, 1, 1, 2))
+    return Pen(alphabet, glyph, gap, lambda ink: cv2.warpAffine(ink, slant, ink.shape[::-1]), small_ending)

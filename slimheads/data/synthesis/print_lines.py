@@ -83,7 +83,17 @@ def _written(text: str, pen: pens.Pen, has_smear: bool, random: Random) -> tuple
         else:
             glyphs.append(pen.glyph(character))
             spelled += character
+    if pen.small_ending and len(text) >= pen.small_ending + 3 and text[-pen.small_ending - 1 :].isdigit():
+        share = random.uniform(0.5, 0.75)
+        glyphs[-pen.small_ending :] = [_shrunk(glyph, share) for glyph in glyphs[-pen.small_ending :]]
     return pens.write(glyphs, pen, random), spelled
+
+
+def _shrunk(glyph: np.ndarray, share: float) -> np.ndarray:
+    """On the same baseline."""
+    small = cv2.resize(glyph, None, fx=share, fy=share, interpolation=cv2.INTER_AREA)
+    above = round((pens.TOP + pens.TALL) * (1 - share))
+    return np.pad(small, ((above, pens.ROWS), (0, 0)))[: pens.ROWS]
 
 
 def _smeared(glyph: np.ndarray, random: Random) -> np.ndarray:

@@ -1,7 +1,8 @@
-"""The reader that ships with the package. tools/train_base_reader.py writes both files."""
+"""The reader and the finder that ship with the package. The scripts in tools/ write their files."""
 
 from pathlib import Path
 
 ALPHABET = "".join(map(chr, range(33, 127)))  # Printable ASCII. Readings have no spaces.
-MODEL = Path(__file__).with_name("model.onnx")
-WEIGHTS = Path(__file__).with_name("weights.npz")  # float16, for training to start from.
+FOLDER = Path(__file__).parent  # Other programs can take it as an export folder.
+MODEL = FOLDER / "model.onnx"
+WEIGHTS, FINDER_WEIGHTS = FOLDER / "weights.npz", FOLDER / "finder.npz"  # float16, for training to start from.

@@ -1,182 +1,170 @@
-"""Which print a frame holds: the model reads what geometry proposes, and its confidence chooses."""
+"""Which print a frame holds: the reader reads what the finder proposes, and its confidence chooses.
 
-from collections.abc import Iterator
+The examples in C++, C# and JavaScript take the same steps. A change here needs the same change there.
+"""
+
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from functools import cached_property, partial
 
+import cv2
 import numpy as np
 
 from slimheads.core import ctc
 from slimheads.core.inputs import LineSpec
-from slimheads.inference.predictor import Predictor
+from slimheads.core.inputs.line_kind import STEP, grey_of
+from slimheads.core.lines import Line
 from slimheads.inference.reading import decoding, strips
 from slimheads.inference.reading.decoding import Decoded
-from slimheads.inference.reading.lines import Line, search
+from slimheads.inference.reading.finder import Finder, pyramid
+from slimheads.inference.reading.rules import RULES
 from slimheads.inference.reading.strips import Strip
-
-_SAME_SIZE = 0.72  # Lines shorter than this share of the main one are smaller print.
-_STROKES = set("1Iil|!/\\-_=~.:;,'`\"()[]{}")  # Scratches and edges look like these.
-_SURE = 0.9
 
 
 @dataclass(frozen=True)
 class Candidate:
     """A possible line, with its reading under no pattern."""
 
-    line: Line
-    strip: Strip  # The right way up.
+    line: Line  # The right way up, as the strip is.
+    strip: Strip
     probabilities: np.ndarray
     decoded: Decoded
-    is_turned: bool
+    trust: float = 1  # That it is print at all. It multiplies the confidence.
 
-    @property
+    @cached_property
     def evidence(self) -> float:
         """About how many sure characters it has; 0 if it is no print."""
         text, sure = self.decoded.text, [confidence**2 for confidence in self.decoded.confidences]
-        solid = [share for character, share in zip(text, sure, strict=True) if character not in _STROKES]
-        if sum(solid) >= 1.3:
-            is_print = sum(sure) >= 0.5 * len(text)
-        else:
-            is_print = (bool(solid) and self.decoded.confidence > _SURE) or sum(sure) >= max(2.8, 0.92 * len(text))
+        solid = sum(share for character, share in zip(text, sure, strict=True) if character not in RULES.strokes)
+        is_print = sum(sure) >= len(text) / 2 and (solid >= RULES.least_solid or sum(sure) >= RULES.firm_evidence)
         return sum(sure) if is_print else 0
 
     @property
-    def merit(self) -> float:
-        return self.evidence * self.line.height**2
+    def worth(self) -> float:
+        """Decides between readings of the same print. A character more counts for more than confidence does."""
+        return self.evidence + self.decoded.confidence
 
-    def is_fit_of(self, other: "Candidate") -> bool:
-        return self.line.overlaps(other.line) and 0.55 < self.line.height / other.line.height < 1.8
+    @property
+    def pitch(self) -> float:
+        """Pixels of the strip from one character to the next; 0 if there are too few to tell."""
+        middles = self.decoded.middles
+        return STEP * (middles[-1] - middles[0]) / (len(middles) - 1) if len(middles) >= 3 else 0
+
+    @property
+    def prominence(self) -> float:
+        return min(self.evidence, RULES.firm_evidence) ** 2 * self.line.height
 
 
-class Finder:
-    def __init__(self, predictor: Predictor, spec: LineSpec) -> None:
-        self._predictor, self._spec = predictor, spec
+@dataclass(frozen=True)
+class Search:
+    steps: Callable[[np.ndarray], np.ndarray]  # The reader: a strip -> `[steps, 1 + alphabet]`.
+    spec: LineSpec
+    alphabet: Sequence[str]
+    finder: Finder
 
-    def main_lines(self, views: Iterator[np.ndarray], wanted: int) -> list[Candidate]:
-        """The most prominent print and the lines that go with it, in reading order. `views` are grey pictures."""
-        grey = next(views)
-        whole = self.whole(grey) if wanted == 1 else None
-        if whole and self._is_all_there_is(whole, grey):
-            return [whole]
-        found: list[Candidate] = []
-        for view in chain([grey], views):
-            chosen = self._search(view, wanted, found)
-            if chosen and all(one.decoded.confidence > 0.6 for one in chosen):
-                break
-        if whole and whole.evidence and len(chosen) < 2 and _worth(whole) >= sum(map(_worth, chosen)):
-            return [whole]
-        if not chosen:
-            return []
-        angle, is_turned = chosen[0].line.angle, chosen[0].is_turned
-        return sorted(
-            chosen, key=lambda one: one.line.y * np.cos(angle) - one.line.x * np.sin(angle), reverse=is_turned
-        )
+    def main_lines(self, pixels: np.ndarray, wanted: int = 1) -> list[Candidate]:
+        """The most prominent print and the lines that go with it, `wanted` at least if it can, in reading order."""
+        chosen = self._in_view(grey_of(pixels), wanted)
+        if not chosen and pixels.shape[2] == 3:  # The print may stand out by its colour alone.
+            red, _, blue = cv2.split(pixels)
+            if np.std(red[::4, ::4].astype(np.int16) - blue[::4, ::4]) > RULES.least_colour:
+                chosen = self._in_view(red, wanted) or self._in_view(blue, wanted)
+        return sorted(chosen, key=lambda one: chosen[0].line.offset_of(one.line)[1])
 
     def whole(self, grey: np.ndarray) -> Candidate:
         rows, columns = grey.shape
-        return self._read(Line(columns / 2, rows / 2, columns, rows, 0, True), strips.whole(grey, self._spec))
+        return self._read(Line(columns / 2, rows / 2, columns, rows, 0), partial(strips.whole, grey, self.spec))
 
-    def along(self, grey: np.ndarray, line: Line) -> Candidate:
-        """Reads a line, and follows it for as long as its print runs on past what geometry found."""
-        one = self._read(line, strips.cut_strip(grey, line, self._spec.height))
-        for _ in range(8):
-            known = _extent(one)
-            if not one.evidence or known.length < line.length + 0.5 * line.height:
+    def along(self, levels: list[np.ndarray], line: Line, is_upright: bool = False) -> Candidate:
+        """Reads a line, and follows it for as long as its print runs on into the strip's margins."""
+        one = self._read(line, partial(strips.cut_strip, levels, line, self.spec.height), is_upright)
+        for _ in range(RULES.most_follows):
+            if not one.evidence or (line := _lengthened(one)).length < one.line.length + line.height / 2:
                 break
-            longer = self._read(known, strips.cut_strip(grey, known, self._spec.height))
+            longer = self._read(line, partial(strips.cut_strip, levels, line, self.spec.height), is_upright=True)
             if longer.evidence < one.evidence - 0.5:
                 break
-            line, one = known, longer
-        return replace(one, line=_extent(one))
+            one = longer
+        return one
 
-    def _read(self, line: Line, strip: Strip) -> Candidate:
-        probabilities, confidence, is_turned = ctc.either_way_up(self._predictor.steps, strip.pixels)
-        alphabet = self._predictor.task.classes
-        if strip.band and "|" in alphabet:
-            probabilities = _without_borders(probabilities, 1 + alphabet.index("|"))
-            confidence = min(ctc.confidence(probabilities), confidence if is_turned else 1)
-        decoded = decoding.freely(probabilities, alphabet, confidence)
-        return Candidate(line, strip.turned() if is_turned else strip, probabilities, decoded, is_turned)
+    def _in_view(self, grey: np.ndarray, wanted: int) -> list[Candidate]:
+        whole = None if self.spec.needs_finder or wanted > 1 else self.whole(grey)
+        is_crop = len(grey) <= self.spec.crop_height
+        if whole and not (whole.evidence >= RULES.firm_evidence or (is_crop and whole.evidence)):
+            whole = None
+        if whole and whole.decoded.confidence >= RULES.sure:
+            return [whole]
+        chosen = self._found(pyramid(grey), wanted)
+        if whole and whole.worth >= sum(one.worth for one in chosen):
+            return [whole]
+        # Any photo has some shape like a letter or two. Only a finder that was tuned on such frames knows better.
+        if len(chosen) == 1 and not self.spec.needs_finder:
+            return [replace(chosen[0], trust=min(chosen[0].evidence / RULES.trusted_evidence, 1))]
+        return chosen
 
-    def _is_all_there_is(self, whole: Candidate, grey: np.ndarray) -> bool:
-        """Two lines of one size leave the model in doubt. A large frame may hold a shape like a letter."""
-        if len(grey) <= 2 * self._spec.height:
-            return whole.decoded.confidence >= 0.05
-        return whole.decoded.confidence >= (_SURE if whole.evidence > 2.5 else 0.98) and whole.evidence > 0
-
-    def _search(self, grey: np.ndarray, wanted: int, found: list[Candidate]) -> list[Candidate]:
-        """Adds to `found`, and returns the best of all that it holds."""
-        chosen = list(_compatible(found, wanted))
-        for lines, shortest in search(grey):
-            long_shots = 0
+    def _found(self, levels: list[np.ndarray], wanted: int) -> list[Candidate]:
+        found: list[Candidate] = []
+        chosen: list[Candidate] = []
+        for scale, lines in self.finder.search(levels):
             for line in lines:
-                if len(chosen) >= wanted and _is_minor(line, chosen[0]):
-                    break  # Lines come in order of prominence.
-                # Stains give many rows of one or two shapes, and reading each would take most of the time.
-                is_long_shot = line.support < 2.5
-                if (is_long_shot and long_shots >= 2) or not _is_worth_reading(line, chosen, wanted):
+                if _is_enough(chosen, wanted) and line.height < RULES.smaller_print * chosen[0].line.height:
                     continue
-                if (one := self.along(grey, line)).evidence:
-                    found.append(one)
-                    chosen = list(_compatible(found, wanted))
-                else:
-                    long_shots += is_long_shot
-            is_enough = len(chosen) >= wanted and chosen[0].evidence > 1.5
-            if is_enough and min(one.line.height for one in chosen) >= shortest:
+                one = self.along(levels, line)
+                is_opposed = chosen and math.cos(one.line.angle - chosen[0].line.angle) < -RULES.parallel
+                if is_opposed and not _overlap(chosen[0].line, line):
+                    one = self.along(levels, one.line.turned(), is_upright=True)
+                rivals = [other for other in found if _overlap(other.line, line)]
+                if one.evidence and all(one.worth + RULES.later_bonus > rival.worth for rival in rivals):
+                    found = [other for other in found if not _overlap(other.line, line)] + [one]
+                    chosen = _together(found, wanted)
+            if _is_enough(chosen, wanted) and min(one.line.height for one in chosen) >= RULES.firm_height * scale:
                 break
         return chosen
 
+    def _read(self, line: Line, cut: Callable[[float], Strip], is_upright: bool = False) -> Candidate:
+        """`cut` gives the line's strip at a stretch."""
+        one = self._either_way_up(line, cut(self.spec.stretch), is_upright)
+        if one.pitch > RULES.widest_pitch and one.decoded.confidence < RULES.sure:
+            return self._either_way_up(line, cut(self.spec.stretch * RULES.usual_pitch / one.pitch), is_upright)
+        return one
 
-def _without_borders(probabilities: np.ndarray, bar: int) -> np.ndarray:
-    """A strip cuts a label's border to the height of the print, where it reads as a bar before or after the text."""
-    is_text = ~np.isin(probabilities.argmax(axis=1), (0, bar))
-    outside = ~(np.logical_or.accumulate(is_text) & np.logical_or.accumulate(is_text[::-1])[::-1])
-    probabilities = probabilities.copy()
-    probabilities[outside, 0] += probabilities[outside, bar]
-    probabilities[outside, bar] = 0
-    return probabilities
-
-
-def _extent(one: Candidate) -> Line:
-    """From its first character to its last."""
-    if not one.evidence:
-        return one.line
-    corners = one.strip.corners(one.decoded.middles)
-    start, end = corners[0, [0, 3]].mean(axis=0), corners[-1, [1, 2]].mean(axis=0)
-    (x, y), length = (start + end) / 2, float(np.hypot(*(end - start)))
-    return replace(one.line, x=x, y=y, length=length)
+    def _either_way_up(self, line: Line, strip: Strip, is_upright: bool) -> Candidate:
+        # A line that runs up or down has no likelier way.
+        turn_below = 0 if is_upright else 1 if abs(math.tan(line.angle)) > 1 else ctc.TURN_BELOW
+        probabilities, confidence, is_turned = ctc.either_way_up(self.steps, strip.pixels, turn_below)
+        one = Candidate(line, strip, probabilities, decoding.freely(probabilities, self.alphabet, confidence))
+        return replace(one, line=line.turned(), strip=strip.turned()) if is_turned else one
 
 
-def _worth(one: Candidate) -> float:
-    """Decides between readings of the same print. A character more counts for more than confidence does."""
-    return one.evidence + one.decoded.confidence
+def _lengthened(one: Candidate) -> Line:
+    """Out to half a height past its first and its last character."""
+    line, middles = one.line, one.decoded.middles
+    span = line.length + 2 * RULES.margin * line.height
+    first, last = (span * (middles[place] / len(one.probabilities) - 0.5) for place in (0, -1))
+    start, end = min(-line.length / 2, first - line.height / 2), max(line.length / 2, last + line.height / 2)
+    return replace(line.moved((start + end) / 2, 0), length=end - start)
 
 
-def _is_minor(line: Line, main: Candidate) -> bool:
-    return line.height < 0.5 * main.line.height and line.support >= 3 and line.support * line.height**2 < main.merit
+def _overlap(one: Line, other: Line) -> bool:
+    larger, smaller = (one, other) if one.height >= other.height else (other, one)
+    along, below = larger.offset_of(smaller)
+    return abs(below) < RULES.overlap * larger.height and abs(along) < (one.length + other.length) / 2
 
 
-def _is_worth_reading(line: Line, chosen: list[Candidate], wanted: int) -> bool:
-    if not chosen:
-        return True
-    for rival in (one for one in chosen if one.line.overlaps(line)):
-        is_sure = rival.decoded.confidence > 0.7 and rival.evidence > 0.8 * line.support
-        if line.height < 0.7 * rival.line.height or (is_sure and line.height < 1.8 * rival.line.height):
-            return False
-    main = chosen[0]
-    could_lead = (line.support + 1) * line.height**2 > main.merit
-    return could_lead or line.height > _SAME_SIZE * main.line.height or len(chosen) < wanted
+def _is_enough(chosen: list[Candidate], wanted: int) -> bool:
+    return len(chosen) >= wanted and chosen[0].evidence >= RULES.firm_evidence
 
 
-def _compatible(found: list[Candidate], wanted: int) -> Iterator[Candidate]:
-    taken: list[Candidate] = []
-    # Of several fits to the same print, the best reading counts, not the tallest.
-    fits = [one for one in found if not any(_worth(other) > _worth(one) and other.is_fit_of(one) for other in found)]
-    for one in sorted(fits, key=lambda one: -one.merit):
-        main = (taken or [one])[0].line
-        belongs = (_SAME_SIZE < one.line.height / main.height < 1 / _SAME_SIZE and one.evidence > 1.5) or len(
-            taken
-        ) < wanted
-        if belongs and abs(one.line.angle - main.angle) < 0.12 and not any(t.line.overlaps(one.line) for t in taken):
-            taken.append(one)
-            yield one
+def _together(found: list[Candidate], wanted: int) -> list[Candidate]:
+    """The most prominent line first."""
+    main, *others = sorted(found, key=lambda one: -one.prominence)
+    chosen = [main]
+    for one in others:
+        is_alike = (
+            RULES.same_size < one.line.height / main.line.height < 1 / RULES.same_size
+            and one.evidence > RULES.least_evidence
+        )
+        if math.cos(one.line.angle - main.line.angle) > RULES.parallel and (is_alike or len(chosen) < wanted):
+            chosen.append(one)
+    return chosen

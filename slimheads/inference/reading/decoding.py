@@ -7,9 +7,8 @@ import numpy as np
 
 from slimheads.core import ctc
 from slimheads.inference.reading.patterns import START, Pattern
+from slimheads.inference.reading.rules import RULES
 
-_LOOK_ALIKES = ("0Oo", "1Il")
-_PLAUSIBLE = 0.02  # A text or a twin that is less likely than this share of its rival is not there.
 _NEGLIGIBLE = 1e-4
 
 _State = tuple[int, int]  # A place in the pattern, and the column of the latest step.
@@ -35,12 +34,12 @@ def under(pattern: Pattern, probabilities: np.ndarray, alphabet: Sequence[str]) 
     Ruling out other texts adds nothing to a confidence, or a pattern could turn a misprint into a pass. Only where
     the model itself wavers between O and 0, or I and 1, does the allowed one get its twin's share.
     """
-    twins = [[1 + alphabet.index(name) for name in group if name in alphabet] for group in _LOOK_ALIKES]
+    twins = [[1 + alphabet.index(name) for name in group if name in alphabet] for group in RULES.look_alikes]
 
     def share(steps: np.ndarray, place: int, column: int) -> np.ndarray:
         group = next((group for group in twins if column in group), [])
         ruled_out = steps[..., [twin for twin in group if not pattern.allowed[place, twin]]].sum(axis=-1)
-        return steps[..., column] + ruled_out * (steps[..., column] > _PLAUSIBLE * ruled_out)
+        return steps[..., column] + ruled_out * (steps[..., column] > RULES.plausible * ruled_out)
 
     # Viterbi's search: for each state, the likeliest path that reaches it.
     paths: dict[_State, tuple[float, tuple[_State, ...]]] = {(START, 0): (1.0, ())}
@@ -66,7 +65,7 @@ def under(pattern: Pattern, probabilities: np.ndarray, alphabet: Sequence[str]) 
     starts = ctc.starts(path_columns)
     own = np.array([share(probabilities, places[at], path_columns[at]) for at in starts]).reshape(-1, len(places)).T
     confidence = ctc.probability(probabilities, path_columns[starts], own)
-    if not len(starts) or confidence < _PLAUSIBLE * ctc.confidence(probabilities):
+    if not len(starts) or confidence < RULES.plausible * ctc.confidence(probabilities):
         return None
     return _decoded(path_columns, own, alphabet, confidence)
 

@@ -4,17 +4,17 @@ import math
 import os
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from slimheads.core.inputs import BadInput, LineSpec, images
+from slimheads.core.inputs.line_kind import grey_of
 from slimheads.inference import base_reader
 from slimheads.inference.predictor import Predictor
 from slimheads.inference.reading import decoding
-from slimheads.inference.reading.candidates import Candidate, Finder
+from slimheads.inference.reading.candidates import Candidate
 from slimheads.inference.reading.decoding import Decoded
 from slimheads.inference.reading.patterns import Pattern
 from slimheads.support.errors import UserError, some
@@ -62,10 +62,10 @@ class Reader:
         if not isinstance(predictor.spec, LineSpec):
             raise UserError(
                 f"{model_path} is a classifier, not a model of lines. Leave it out to use the reader that ships with "
-                "slimheads, or train one: run_pipeline.py --style print, or run_pipeline.py --images_path CROPS "
-                "--strings_path TABLE. For whole frames, first run generate_train_data.py --frames_path again."
+                "slimheads, or train one: run_pipeline.py --style print, or run_pipeline.py --images_path FOLDER "
+                "--strings_path TABLE."
             )
-        self.finder, self.classes = Finder(predictor, predictor.spec), predictor.task.classes
+        self._search, self.classes = predictor.search, predictor.task.classes
         self.bit_depth = predictor.spec.bit_depth
         given = [pattern] if isinstance(pattern, str) else pattern or ()
         self._patterns = [Pattern.parse(line, self.classes) for one in given for line in _split_lines(one)]
@@ -83,7 +83,7 @@ class Reader:
                 raise BadInput(f"the region of interest passes the edge of this {pixels.shape[1::-1]} frame")
             pixels = pixels[top : top + height, left : left + width]
         wanted = len(self._patterns) or (self._expect or "").count("\n") + 1
-        lines = self.finder.main_lines(_views(pixels), wanted)
+        lines = self._search.main_lines(pixels, wanted)
         if not lines:
             return Reading("", "no_text", 0.0)
         fitted = self._under_patterns(lines)
@@ -94,6 +94,7 @@ class Reader:
             for character, confidence, box in zip(one.text, one.confidences, _boxes(line, one, left, top), strict=True)
         )
         text, confidence = "\n".join(one.text for one in texts), math.prod(one.confidence for one in texts)
+        confidence *= lines[0].trust
         if (self._patterns and not fitted) or self._expect not in (None, text):
             return Reading(text, "no_match", confidence, characters)
         return Reading(text, "ok" if confidence >= self._min_confidence else "uncertain", confidence, characters)
@@ -108,7 +109,7 @@ class Reader:
 
 
 def load_grey(frame: images.ImageInput, bit_depth: int | None = None) -> np.ndarray:
-    return _grey(images.flatten(images.load(frame), bit_depth))
+    return grey_of(images.flatten(images.load(frame), bit_depth))
 
 
 def plain_text(text: str) -> str:
@@ -119,17 +120,6 @@ def plain_text(text: str) -> str:
 
 def _split_lines(text: str) -> list[str]:
     return re.split(r"\r?\n|\\n", text.strip("\r\n"))
-
-
-def _views(pixels: np.ndarray) -> Iterator[np.ndarray]:
-    """Grey; then, where a frame is colourful, red and blue alone, for print that stands out by its colour."""
-    yield _grey(pixels)
-    if pixels.shape[2] == 3 and np.std(pixels[::4, ::4, 0].astype(np.int16) - pixels[::4, ::4, 2]) > 20:
-        yield from (np.ascontiguousarray(pixels[..., channel]) for channel in (0, 2))
-
-
-def _grey(pixels: np.ndarray) -> np.ndarray:
-    return pixels[..., 0] if pixels.shape[2] == 1 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
 
 
 def _boxes(line: Candidate, decoded: Decoded, left: int, top: int) -> list[tuple[int, int, int, int]]:

@@ -8,11 +8,9 @@ import cv2
 import numpy as np
 
 from slimheads.core.inputs import LineSpec
-from slimheads.core.inputs.line_kind import MOST_WIDTH, STEP
-from slimheads.inference.reading.lines import Line
-
-_PRINT, _SEEN = 23, 32  # Rows: the print's height in a strip, and how many show the frame.
-BEYOND = 1.6  # Line heights added at each end, for characters that the line was not fitted to.
+from slimheads.core.inputs.line_kind import LEAST_WIDTH, MOST_WIDTH, STEP
+from slimheads.core.lines import Line
+from slimheads.inference.reading.rules import RULES
 
 
 @dataclass(frozen=True)
@@ -37,34 +35,23 @@ class Strip:
         return points @ self.to_frame.T
 
 
-def whole(grey: np.ndarray, spec: LineSpec) -> Strip:
-    pixels = spec.fit(grey[..., None])
+def whole(grey: np.ndarray, spec: LineSpec, stretch: float) -> Strip:
+    pixels = replace(spec, stretch=stretch).fit(grey[..., None])
     return Strip(pixels, np.array([[grey.shape[1] / pixels.shape[1], 0, 0], [0, len(grey) / len(pixels), 0]]))
 
 
-def cut_strip(grey: np.ndarray, line: Line, height: int, beyond: float = BEYOND) -> Strip:
-    """`height` is the model's. Rows past those of a tight crop are plain, which keeps other lines out."""
-    cos, sin = math.cos(line.angle), math.sin(line.angle)
-    reach = line.length / 2 + beyond * line.height
-    start, end = max(-reach, -line.x / cos), min(reach, (grey.shape[1] - line.x) / cos)
-    down = line.height / _PRINT
-    width = int(np.clip(round((end - start) / down / STEP) * STEP, 4 * STEP, MOST_WIDTH))
-    turn = np.array([[cos, -sin], [sin, cos]])
-    to_frame = np.column_stack(
-        [turn * ((end - start) / width, down), (line.x, line.y) + turn @ (start, -down * _SEEN / 2)]
-    )
-    # Sampled finer, then averaged down, or thin strokes and dots would fall between the samples.
-    finer = min(4, math.ceil(down / 1.4))
-    sampling = to_frame @ np.array([[1 / finer, 0, 0.5 / finer], [0, 1 / finer, 0.5 / finer], [0, 0, 1]])
-    sampling[:, 2] -= 0.5
+def cut_strip(levels: list[np.ndarray], line: Line, height: int, stretch: float) -> Strip:
+    """`height` is the model's. It samples the level nearest to its own scale, so that no dot falls between samples."""
+    down, length = line.height / RULES.print_height, line.length + 2 * RULES.margin * line.height
+    width = min(max(int(length * stretch / down / STEP + 0.5) * STEP, LEAST_WIDTH), MOST_WIDTH)
+    corner = (line.x, line.y) - line.axes @ (length / 2, down * height / 2)
+    to_frame = np.column_stack([line.axes * (length / width, down), corner])
+    number = min(max(math.floor(math.log2(down) + 0.3), 0), len(levels) - 1)
+    sampling = to_frame @ np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]]) / 2**number
+    sampling[:, 2] -= 0.5  # OpenCV counts from the pixels' middles.
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    fine = cv2.warpAffine(grey, sampling, (width * finer, _SEEN * finer), flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    pixels, above = cv2.resize(fine, (width, _SEEN), interpolation=cv2.INTER_AREA), (height - _SEEN) // 2
-    if height > _SEEN:
-        paper = np.quantile(pixels, 0.7 if line.is_dark else 0.3)
-        pixels = np.pad(pixels, ((above, height - _SEEN - above), (0, 0)), constant_values=paper)
-    top = above + (_SEEN - _PRINT) / 2
-    return Strip(pixels[..., None], to_frame @ np.array([[1, 0, 0], [0, 1, -above], [0, 0, 1]]), (top, top + _PRINT))
+    pixels = cv2.warpAffine(levels[number], sampling, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    return Strip(pixels[..., None], to_frame, ((height - RULES.print_height) / 2, (height + RULES.print_height) / 2))
 
 
 def _busiest_rows(pixels: np.ndarray) -> tuple[float, float]:

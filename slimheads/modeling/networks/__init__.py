@@ -1,7 +1,10 @@
 """Every trunk, with its input normalisation and its default recipe. A new network is one module and one entry."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+
+import numpy as np
 
 from slimheads.core.settings import Architecture, Augmentation, Budget, Recipe
 from slimheads.modeling.networks import (
@@ -10,11 +13,14 @@ from slimheads.modeling.networks import (
     dinov2,
     efficientnet,
     imagenet,
+    minilm,
+    ngrams,
     probe,
     reader,
     resnet,
     textcnn,
 )
+from slimheads.modeling.networks.layers import flatten
 from slimheads.modeling.networks.network import Layers, Network, Pretrained, Probe
 from slimheads.support.errors import UserError
 from slimheads.support.tf import Tensor
@@ -88,6 +94,22 @@ def _resnet(depth: int, epochs: int, revision: str) -> Network:
     )
 
 
+_NGRAMS = Network(
+    input_kind="text",
+    preprocess=textcnn.preprocess,
+    frozen=ngrams.buckets,
+    feature_type=np.float32,
+    frozen_batch=128,
+    takes_characters=True,
+    trunk=_as_it_is,
+    pool=lambda net, *_: flatten(net),
+    linear_path=ngrams.path(trunk_share=0),
+    named_axes=ngrams.named_axes,
+    recipe=Recipe(optimizer="adam", learning_rate=0.01, batch_size=64, label_smoothing=0.1),
+    budget=Budget(epochs=8, min_steps=120, max_examples=2_000_000),
+    parameter_groups={"ngrams": (ngrams.TABLE,)},
+)
+
 NETWORKS = {
     "compact": _tuned(
         compact.compact, Budget(epochs=60, min_steps=400, max_examples=480_000, extension=3, hard_below=0.9)
@@ -155,6 +177,15 @@ NETWORKS = {
         recipe=Recipe(optimizer="muon", learning_rate=5e-4, batch_size=48, weight_decay=0.04, always_augments=True),
         budget=Budget(epochs=80, min_steps=400, max_examples=90_000),
         splits_batch=True,
+    ),
+    "ngrams": _NGRAMS,
+    "minilm": replace(
+        _NGRAMS,
+        frozen=minilm.features,
+        frozen_batch=1,
+        pool=minilm.pool,
+        linear_path=ngrams.path(trunk_share=1.2),
+        pretrained=minilm.ENCODERS["english"],
     ),
     "textcnn": Network(
         input_kind="text",

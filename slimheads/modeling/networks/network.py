@@ -22,7 +22,7 @@ class Pretrained:
     repository: str  # On huggingface.co.
     revision: str
     licence: str
-    input_side: int  # In pixels, as it was trained.
+    input_side: int = 0  # In pixels, as it was trained.
     rename: Callable[[Values], Values]  # The file's tensors -> values by variable name within the trunk.
 
     def load(self, file: Path | None = None) -> Values:
@@ -36,15 +36,15 @@ class Pretrained:
         except (SafetensorError, OSError) as error:
             raise UserError(f"{path} is not a readable safetensors file ({error}). Check `weights`.") from None
 
-    def download(self) -> Path:
+    def download(self, name: str = "model.safetensors") -> Path:
         from huggingface_hub import hf_hub_download
 
         try:
-            return Path(hf_hub_download(self.repository, "model.safetensors", revision=self.revision))
+            return Path(hf_hub_download(self.repository, name, revision=self.revision))
         except Exception as error:  # The hub client raises its HTTP library's errors as well as its own.
             raise UserError(
                 f"Cannot fetch {self.repository} from huggingface.co ({type(error).__name__}). "
-                "Download its model.safetensors elsewhere and pass that file as `weights`."
+                "Download its files elsewhere, and pass their model.safetensors as `weights`."
             ) from error
 
 
@@ -53,10 +53,11 @@ class LinearPath:
     """A second model straight from the inputs to the logits, trained beside the trunk under a loss of its own."""
 
     scope: str
-    logits: Callable[[Tensor, int, Architecture], Tensor]  # Takes the inputs and the number of columns.
+    # Takes the inputs or their frozen features, the number of columns, and whether the graph is to be exported.
+    logits: Callable[[Tensor, int, Architecture, bool], Tensor]
     is_used: Callable[[Architecture], bool]
     output_variable: Callable[[Architecture], str]  # The one whose last axis is those columns.
-    trunk_share: float  # The weight of the trunk's logits when the two are added.
+    trunk_share: float  # The weight of the trunk's logits when the two are added. At 0, no trunk is built.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,11 +76,14 @@ class Network:
     pool: Layers  # That map -> [N, features], for objectives that judge the whole input.
     recipe: Recipe
     budget: Budget
-    # The scopes of variables that are not updated in the plain way, by role: "pretrained", "sparse" or "decayed".
+    # The scopes of variables that are not updated in the plain way, by role: "pretrained", "sparse", "ngrams", "decayed".
     parameter_groups: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     # That map -> [N, height, width, features], to which the heads can be applied at each location.
     locate: Layers | None = None
     frozen: Callable[[Tensor, Architecture], Tensor] | None = None  # Stages before the trunk that are never trained.
+    feature_type: type[np.floating] = np.float16  # In which their output is kept.
+    frozen_batch: int = 1  # How many inputs a core runs through them at once.
+    takes_characters: bool = False  # Whether a text's tokens are its characters, of which `frozen` makes n-grams.
     pretrained: Pretrained | None = None
     linear_path: LinearPath | None = None
     named_axes: Callable[[Task, Architecture], NamedAxes] = lambda *_: {}

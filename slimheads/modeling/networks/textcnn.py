@@ -8,11 +8,12 @@ from slimheads.core.inputs import TextSpec
 from slimheads.core.inputs.tokens import PAD, UNKNOWN
 from slimheads.core.settings import Architecture, TextSettings
 from slimheads.core.task import Task
+from slimheads.modeling.networks import ngrams
 from slimheads.modeling.networks.layers import dropout
 from slimheads.modeling.networks.network import LinearPath, NamedAxes
 from slimheads.support.tf import Tensor, slim, tf
 
-EMBEDDING, IDF, TABLE = "textcnn/embedding", "ngrams/idf", "ngrams/table"
+EMBEDDING, IDF, TABLE = "textcnn/embedding", "ngrams/idf", ngrams.TABLE
 _MULTIPLIER = 40_009  # Times the largest token id, it stays within int32.
 
 
@@ -48,7 +49,7 @@ def ngram_ids(token_ids: Any, settings: TextSettings, concat: Any = np.concatena
     return concat([token_ids, pairs + settings.vocabulary_size], 1)
 
 
-def ngram_logits(token_ids: Tensor, columns: int, architecture: Architecture) -> Tensor:
+def ngram_logits(token_ids: Tensor, columns: int, architecture: Architecture, _: bool) -> Tensor:
     """A linear layer over IDF-weighted, L2-normalised n-gram counts: `[N, length]` -> `[N, columns]`."""
     settings = architecture.text
     rows = settings.vocabulary_size + settings.ngram_buckets
@@ -58,23 +59,19 @@ def ngram_logits(token_ids: Tensor, columns: int, architecture: Architecture) ->
     weights = tf.gather(idf, ids)
     weights *= tf.rsqrt(tf.reduce_sum(weights * weights, axis=1, keepdims=True) + 1e-6)
     sums = tf.reduce_sum(tf.gather(table, ids) * tf.expand_dims(weights, 2), axis=1)
-    if not settings.ngram_rank:
-        return sums
-    # Random columns of unit length are nearly orthogonal, so each class starts with a code of its own.
-    codes = tf.random_normal_initializer(stddev=settings.ngram_rank**-0.5)
-    return tf.matmul(sums, tf.get_variable("projection", [settings.ngram_rank, columns], initializer=codes))
+    return ngrams.projected(sums, columns, architecture)
 
 
 def named_axes(task: Task, architecture: Architecture) -> NamedAxes:
     tokens = cast(TextSpec, task.input).vocabulary
-    ngrams = [*tokens, *range(architecture.text.ngram_buckets)]
-    return {EMBEDDING: {0: tokens}, IDF: {0: ngrams}, TABLE: {0: ngrams}}
+    rows = [*tokens, *range(architecture.text.ngram_buckets)]
+    return {EMBEDDING: {0: tokens}, IDF: {0: rows}, TABLE: {0: rows}}
 
 
 NGRAM_PATH = LinearPath(
     scope="ngrams",
     logits=ngram_logits,
     is_used=lambda architecture: architecture.text.ngrams,
-    output_variable=lambda architecture: "ngrams/projection" if architecture.text.ngram_rank else TABLE,
+    output_variable=ngrams.output_variable,
     trunk_share=0.4,  # The network grows sure of itself faster than the n-gram path, so it gets the smaller say.
 )

@@ -2,30 +2,30 @@
 
 from slimheads.support.tf import Tensor, slim, tf, tf2
 
-_EPSILON = 1e-6
 
-
-def layer_norm(tokens: Tensor, scope: str) -> Tensor:
+def layer_norm(tokens: Tensor, scope: str, epsilon: float = 1e-6) -> Tensor:
     with tf.variable_scope(scope):
         gamma, beta = (frozen_vector(name, int(tokens.shape[-1])) for name in ("gamma", "beta"))
         centred = tokens - tf.reduce_mean(tokens, axis=-1, keepdims=True)
         variance = tf.reduce_mean(centred * centred, axis=-1, keepdims=True)
-        return centred * tf.rsqrt(variance + _EPSILON) * gamma + beta
+        return centred * tf.rsqrt(variance + epsilon) * gamma + beta
 
 
-def attention(tokens: Tensor, heads: int) -> Tensor:
-    _, count, width = tokens.shape.as_list()
+def attention(tokens: Tensor, heads: int, offsets: Tensor | None = None) -> Tensor:
+    """`offsets` are added to the scores `[N, heads, count, count]`, to shut out padding."""
+    count, width = _count(tokens), int(tokens.shape[2])
 
     def by_head(scope: str) -> Tensor:
         return tf.transpose(tf.reshape(_dense(tokens, width, scope), [-1, count, heads, width // heads]), [0, 2, 1, 3])
 
     scores = tf.matmul(by_head("query") * (width // heads) ** -0.5, by_head("key"), transpose_b=True)
-    mixed = tf.transpose(tf.matmul(tf.nn.softmax(scores), by_head("value")), [0, 2, 1, 3])
+    shares = tf.nn.softmax(scores if offsets is None else scores + offsets)
+    mixed = tf.transpose(tf.matmul(shares, by_head("value")), [0, 2, 1, 3])
     return _dense(tf.reshape(mixed, [-1, count, width]), width, "output")
 
 
 def feed_forward(tokens: Tensor) -> Tensor:
-    _, count, width = tokens.shape.as_list()
+    count, width = _count(tokens), int(tokens.shape[2])
     hidden = slim.fully_connected(tf.reshape(tokens, [-1, width]), 4 * width, None, trainable=False, scope="fc1")
     hidden = tf2.nn.gelu(hidden, approximate=True)  # The exact form needs Erf, which several runtimes lack.
     return tf.reshape(slim.fully_connected(hidden, width, None, trainable=False, scope="fc2"), [-1, count, width])
@@ -36,8 +36,12 @@ def frozen_vector(name: str, *shape: int) -> Tensor:
 
 
 def _dense(tokens: Tensor, width: int, scope: str) -> Tensor:
-    """On a matrix, which keeps every shape in the exported graph constant."""
+    """On a matrix, which every runtime multiplies fastest."""
     rows = slim.fully_connected(
         tf.reshape(tokens, [-1, int(tokens.shape[2])]), width, None, trainable=False, scope=scope
     )
-    return tf.reshape(rows, [-1, int(tokens.shape[1]), width])
+    return tf.reshape(rows, [-1, _count(tokens), width])
+
+
+def _count(tokens: Tensor) -> int | Tensor:
+    return tokens.shape.as_list()[1] or tf.shape(tokens)[1]

@@ -1,0 +1,96 @@
+"""Reading a set's pictures of print, and settling from them how the model takes its lines."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from slimheads.core.inputs import LineSpec, images
+from slimheads.core.inputs.line_kind import LEAST_HEIGHT, MOST_WIDTH, STEP, grey_of
+from slimheads.core.watcher import Watcher
+from slimheads.data.options import PackOptions
+from slimheads.data.packing import placing
+from slimheads.data.packing.content import Content
+from slimheads.data.packing.image_content import Picture, sampled, scan, spooled
+from slimheads.data.sources.examples import Example, Listing
+from slimheads.inference.reading.rules import RULES
+from slimheads.support.errors import UserError, some
+
+_PITCH, _MOST_HEIGHT = 17, 64  # Lines are scaled to about so many pixels of width a character.
+_SURVEYED = 32
+_LEAST_PRINT_SHARE = 0.3  # Of a picture's height. Smaller print is too small for the reader once that is scaled down.
+_FINDERS_LEAD = 0.12  # In likeness to the texts.
+
+
+@dataclass(frozen=True)
+class _WholeFrame(LineSpec):
+    """Keeps a picture at its size, until its lines are cut out."""
+
+    def fit(self, pixels: np.ndarray) -> np.ndarray:
+        return grey_of(pixels)[..., None]
+
+
+def read(listing: Listing, options: PackOptions, scratch: Path, watcher: Watcher) -> Content:
+    """Like pictures of lines have equal texts, which already stay together, so no near-copies are looked for."""
+    if options.max_side or (options.image_size and options.image_size[0] < LEAST_HEIGHT):
+        raise UserError(f"Lines keep their proportions. Give only their height, from {LEAST_HEIGHT}, as `image_size`.")
+    sample = sampled(listing.examples, options)
+    form = _form(listing, sample, options)
+    stored = _WholeFrame(form.height, MOST_WIDTH, 1) if form.needs_finder else form
+    seen, digests, spans, sizes = scan(listing, stored, [picture for _, picture in sample], options, scratch, watcher)
+    form = replace(form, bit_depth=seen.bit_depth)
+
+    def choose_spec(_: np.ndarray) -> LineSpec:
+        if form.needs_finder:
+            watcher.note("Input: whole frames, out of which a finder cuts the lines (`print_in`).")
+            return form
+        widths = [form.own_width(*size) for size in sizes.tolist()]
+        watcher.note(
+            f"Input: grey lines, read whole (`print_in`), {form.height} high (`image_size`) "
+            f"and {min(widths)} to {max(widths)} wide."
+        )
+        pairs = zip(listing.examples, widths, strict=True)
+        if crowded := [one.name for one, width in pairs if 1.5 * STEP * len(one.labels[0] or "") > width]:
+            watcher.note(f"Warning: {len(crowded):,} pictures are too narrow for their texts: {some(crowded, 3)}.")
+        return replace(form.for_widths(widths), crop_height=max(form.crop_height, int(np.quantile(sizes[:, 0], 0.99))))
+
+    return Content(digests, lambda classes: np.arange(len(classes)), choose_spec, spooled(scratch, spans))
+
+
+def _form(listing: Listing, sample: list[tuple[Example, Picture]], options: PackOptions) -> LineSpec:
+    """The base reader and finder try a few of the pictures, and show what suits them."""
+    is_generated = bool(listing.origin.get("lines"))
+    surveyed = [] if is_generated else sample[:: max(len(sample) // _SURVEYED, 1)]
+    texts = [example.labels[0] or "" for example, _ in surveyed]
+    depth = options.bit_depth or max((picture.bits or 8 for _, picture in sample), default=8)
+    greys = [grey_of(images.flatten(images.load(example.content), depth)) for example, _ in surveyed]
+    several = next((example for example in listing.examples if "\n" in (example.labels[0] or "")), None)
+    if several and options.print_in == "crops":
+        raise UserError(f"{several.name}: the text has several lines, and a crop shows one. Leave out `print_in`.")
+    if several or options.print_in == "frames" or (greys and not options.print_in and _are_frames(greys, texts)):
+        return LineSpec(options.image_size[0] if options.image_size else LEAST_HEIGHT, MOST_WIDTH, 1, needs_finder=True)
+    pitches = [picture.size[1] / picture.size[0] / len(example.labels[0] or " ") for example, picture in sample]
+    wanted = np.clip(8 * round(_PITCH / np.median(pitches or [1]) / 8), LEAST_HEIGHT, _MOST_HEIGHT)
+    form = LineSpec(options.image_size[0] if options.image_size else int(wanted), MOST_WIDTH, 1)
+    return replace(form, stretch=_stretch(form, greys, texts))
+
+
+def _are_frames(greys: list[np.ndarray], texts: list[str]) -> bool:
+    placements = [placing.place(grey, text) for grey, text in zip(greys, texts, strict=True)]
+    shares = [one.lines[0].height / len(grey) for one, grey in zip(placements, greys, strict=True) if one.lines]
+    if len(shares) < len(greys) / 3:
+        return False
+    reads = (placing.base_search().whole(grey).decoded.text for grey in greys)
+    lead = np.mean([one.likeness for one in placements]) - np.mean(list(map(placing.likeness, reads, texts)))
+    return bool(np.median(shares) < _LEAST_PRINT_SHARE or lead > _FINDERS_LEAD)
+
+
+def _stretch(form: LineSpec, greys: list[np.ndarray], texts: list[str]) -> float:
+    """From the places of the characters that were read, since a picture's width includes its margins."""
+    pitches = []
+    for grey, text in zip(greys, texts, strict=True):
+        one = placing.base_search().whole(grey)
+        if len(text) == len(one.decoded.text) >= 3 and text.isascii():
+            pitches.append(one.pitch * form.own_width(*grey.shape) / one.strip.pixels.shape[1])
+    is_wide = len(pitches) >= 3 and np.median(pitches) > 1.2 * RULES.usual_pitch
+    return round(RULES.usual_pitch / float(np.median(pitches)), 1) if is_wide else 1.0

@@ -1,0 +1,53 @@
+"""The finder of lines, as the files that go beside a model of lines."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from slimheads.core.inputs import ImageSpec
+from slimheads.export.graphs import frozen
+from slimheads.export.onnx_files import converted
+from slimheads.inference.description import FINDER_ONNX, FINDER_OUTPUT, FINDER_PB
+from slimheads.modeling import finder
+from slimheads.modeling.networks.network import Values
+from slimheads.modeling.variables import assign, variables_by_name
+from slimheads.support.tf import tf
+
+
+def write_finder(values: Values, folder: Path) -> None:
+    (folder / FINDER_PB).write_bytes(_frozen(values, planar=False).SerializeToString(deterministic=True))
+    (folder / FINDER_ONNX).write_bytes(finder_onnx(values))
+
+
+def finder_onnx(values: Values) -> bytes:
+    model = converted(_frozen(values, planar=True), [ImageSpec.tensor, FINDER_OUTPUT])
+    _spread_by_convolving(model)
+    return model.SerializeToString()
+
+
+def _frozen(values: Values, planar: bool) -> Any:
+    """`planar` has the channels first and takes floats, as ONNX callers expect."""
+    with tf.Graph().as_default(), tf.Session() as session:
+        if planar:
+            frames = tf.transpose(tf.placeholder(tf.float32, [None, 1, None, None], ImageSpec.tensor), [0, 2, 3, 1])
+        else:
+            frames = tf.placeholder(tf.uint8, [None, None, None, 1], ImageSpec.tensor)
+        cores = tf.sigmoid(finder.logits(frames))
+        tf.identity(tf.transpose(cores, [0, 3, 1, 2]) if planar else cores, FINDER_OUTPUT)
+        assign(session, variables_by_name(), values)
+        return frozen(session, [FINDER_OUTPUT])
+
+
+def _spread_by_convolving(model: Any) -> None:
+    """OpenCV 4 cannot import a DepthToSpace of a free size. A transposed convolution with ones does the same."""
+    import onnx
+
+    [node] = (node for node in model.graph.node if node.op_type == "DepthToSpace")
+    side = onnx.helper.get_node_attr_value(node, "blocksize")
+    kernel = np.eye(side**2, dtype=np.float32).reshape(side**2, 1, side, side)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(kernel, "spread"))
+    inputs, sides = [node.input[0], "spread"], [side, side]
+    node.CopyFrom(
+        onnx.helper.make_node("ConvTranspose", inputs, node.output, node.name, kernel_shape=sides, strides=sides)
+    )

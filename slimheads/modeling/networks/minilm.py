@@ -1,0 +1,88 @@
+"""MiniLM, a frozen sentence encoder, beside the n-grams."""
+
+import re
+
+import numpy as np
+
+from slimheads.core.settings import Architecture
+from slimheads.modeling.networks import ngrams, transformer
+from slimheads.modeling.networks.layers import dropout
+from slimheads.modeling.networks.network import Pretrained, Values
+from slimheads.support.tf import Tensor, tf
+
+PIECES, MEAN, SCALE = "minilm/embeddings/word_embeddings", "minilm/head/mean", "minilm/head/scale"
+_WIDTH, _HEADS, _POSITIONS, _EPSILON = 384, 12, 512, 1e-12
+_LAYERS = {"english": 6, "multilingual": 12}
+_LENGTH = 4  # Of the vector that the heads see.
+
+
+def rename_weights(tensors: Values) -> Values:
+    """The tensors of Hugging Face's `BertModel` -> values by variable name within the trunk."""
+    values = {}
+    for name, value in tensors.items():
+        short = re.sub(r"encoder\.|attention\.self\.|\.dense", "", name).replace("layer.", "layer")
+        short = short.replace("attention.output.LayerNorm", "norm1").replace("output.LayerNorm", "norm2")
+        short = re.sub(r"(?<=\d)\.output", ".fc2", short).replace("intermediate", "fc1").replace("attention.", "")
+        layer, _, kind = short.replace(".", "/").rpartition("/")
+        if "norm" in layer.lower():
+            values[f"{layer}/{'gamma' if kind == 'weight' else 'beta'}"] = value
+        elif layer.startswith("embeddings"):
+            values[layer] = value
+        else:
+            values[f"{layer}/{'weights' if kind == 'weight' else 'biases'}"] = value.T
+    return values
+
+
+ENCODERS = {
+    "english": Pretrained(
+        repository="sentence-transformers/all-MiniLM-L6-v2",
+        revision="1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+        licence="Apache-2.0",
+        rename=rename_weights,
+    ),
+    "multilingual": Pretrained(
+        repository="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        revision="e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+        licence="Apache-2.0",
+        rename=rename_weights,
+    ),
+}
+
+
+def sentence(piece_ids: Tensor, architecture: Architecture) -> Tensor:
+    """int32 `[N, length]`, padded with -1 -> the mean of the pieces' vectors at unit length, `[N, 384]`."""
+    settings, present = architecture.text, tf.cast(tf.minimum(piece_ids + 1, 1), tf.float32)
+    # The time grows with the length, so the padding that all of the texts share is dropped.
+    count = tf.cast(tf.reduce_max(tf.reduce_sum(present, axis=1)), tf.int32)
+    piece_ids, present = tf.maximum(piece_ids[:, :count], 0), present[:, :count]
+    with tf.variable_scope("embeddings"):
+        net = tf.gather(transformer.frozen_vector("word_embeddings", settings.piece_count, _WIDTH), piece_ids)
+        net += transformer.frozen_vector("position_embeddings", _POSITIONS, _WIDTH)[:count]
+        net += transformer.frozen_vector("token_type_embeddings", 2, _WIDTH)[0]
+        net = transformer.layer_norm(net, "LayerNorm", _EPSILON)
+    unheeded = tf.reshape(present - 1, [-1, 1, 1, count]) * 1e4
+    for layer in range(_LAYERS[settings.encoder]):
+        with tf.variable_scope(f"layer{layer}"):
+            net = transformer.layer_norm(net + transformer.attention(net, _HEADS, unheeded), "norm1", _EPSILON)
+            net = transformer.layer_norm(net + transformer.feed_forward(net), "norm2", _EPSILON)
+    sums = tf.reduce_sum(net * tf.expand_dims(present, 2), axis=1)
+    return sums * tf.rsqrt(tf.reduce_sum(sums * sums, axis=1, keepdims=True))
+
+
+def features(token_ids: Tensor, architecture: Architecture) -> Tensor:
+    """The n-grams' buckets, and then the sentence's vector."""
+    vector = sentence(token_ids[:, architecture.text.characters :], architecture)
+    return tf.concat([ngrams.buckets(token_ids, architecture), tf.reshape(vector, [-1, 1, 1, _WIDTH])], axis=3)
+
+
+def pool(net: Tensor, is_training: bool, _: Architecture) -> Tensor:
+    with tf.variable_scope("head"):
+        mean, scale = transformer.frozen_vector("mean", _WIDTH), transformer.frozen_vector("scale", 1)
+    return dropout((net[:, 0, 0, -_WIDTH:] - mean) * scale, 0.8, is_training)
+
+
+def standardisation(sample: np.ndarray) -> Values:
+    """The texts of one task lie close together, so their vectors are centred and enlarged."""
+    vectors = sample[:, 0, 0, -_WIDTH:]
+    spread = np.sqrt(vectors.var(axis=0).sum(keepdims=True))
+    return {MEAN: vectors.mean(axis=0), SCALE: _LENGTH / (spread + 0.05)}
