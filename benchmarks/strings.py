@@ -19,8 +19,6 @@ from slimheads.core.inputs import images
 from slimheads.data import generated
 
 SETS = "us_plates", "wire_markers", "meter_7seg", "receipt_numbers", "captchas"
-INKJET = "LOTTO:L21X45\nSCAD.:10-2023"
-INKJET_PATTERN = r"[A-Z]+:[A-Z]\d{2}[A-Z]\d{2}", r"[A-Z]+\.:\d{2}-\d{4}"
 
 
 @dataclass(frozen=True)
@@ -44,15 +42,18 @@ class Lines:
         return f"{statistics.mean(self.rights(texts, filtered)):.1%}"
 
 
-def open_set(name: str, data: Path, work: Path) -> Lines:
+def open_set(name: str, data: Path, work: Path, pictures: str = "images") -> Lines:
+    """`pictures` is the folder within the set: its crops, or its `frames`."""
     if name == "captchas":
         folder = work / "fresh_captchas"
         common.command("generate_train_data", "--length", 4, "--num_images", 550, "--seed", 99, "--output_dir", folder)
         pairs = [(path, generated.text_of(path.name)) for path in sorted(folder.glob("*.png"))]
         return Lines(name, dict(pairs[:50]), dict(pairs[50:]))
     folder = common.unpacked(data / f"{name}.zip", work)
-    tables = (csv.DictReader((folder / f"{split}.csv").read_text("utf-8").splitlines()) for split in ("train", "test"))
-    return Lines(name, *({folder / "images" / row["file"]: row["text"] for row in rows} for rows in tables))
+    prefix = "frames_" * (pictures == "frames")
+    files = (folder / f"{prefix}{split}.csv" for split in ("train", "test"))
+    tables = (csv.DictReader(file.read_text("utf-8").splitlines()) for file in files)
+    return Lines(name, *({folder / pictures / row["file"]: row["text"] for row in rows} for rows in tables))
 
 
 def trained(lines: Lines, work: Path, count: int | None = None) -> tuple[Path, float]:
@@ -100,19 +101,6 @@ def tuned_cells(lines: Lines, model: Path, peers_python: str | None) -> list[str
     return [*cells, lines.share(their_texts, filtered=True), f"{theirs['seconds'] / seconds:.0f} times as long"]
 
 
-def inkjet(data: Path) -> None:
-    reader, rows = Reader(pattern=INKJET_PATTERN), []
-    for name in ("frame.png", "crop.jpg"):
-        timings = []
-        for _ in range(5):
-            started = time.perf_counter()
-            reading = reader.read(data / "inkjet" / name)
-            timings.append(time.perf_counter() - started)
-        verdict = "right" if reading.text == INKJET else repr(reading.text)
-        rows.append((name, verdict, reading.status, f"{1e3 * statistics.median(timings):.0f} ms"))
-    common.print_table(("Picture", "Reading", "Status", "Time, with decoding"), rows)
-
-
 def main() -> None:
     parser = common.parser(__doc__, needs_data=True)
     parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
@@ -134,8 +122,6 @@ def main() -> None:
             row[3:] = f"{seconds:.0f} s", *tuned_cells(lines, model, flags.peers_python)
         rows.append(row)
         common.print_table((*titles, "A line", "RapidOCR", "Its time"), rows)
-    if "base" in flags.cases:
-        inkjet(flags.data)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,18 @@ process.prepare()  # Before TensorFlow is imported, as in a command.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
-from helpers import colour_folders, defect_picture, line_table, made_up_texts, pack, run, save, text_table, weight_flags  # noqa: E402
+from helpers import (  # noqa: E402
+    colour_folders,
+    defect_picture,
+    frame_table,
+    line_table,
+    made_up_texts,
+    pack,
+    run,
+    save,
+    text_table,
+    weight_flags,
+)
 
 
 @pytest.fixture(scope="session")
@@ -58,7 +69,12 @@ def exported(tmp_path_factory, colours, texts, lines):
     def export(network):
         if network not in folders:
             logdir = tmp_path_factory.mktemp(network)
-            flags = ["--num_steps", {"compact": 120, "textcnn": 120}.get(network, 3), "--evaluate_every", 1000]
+            flags = [
+                "--num_steps",
+                {"compact": 120, "textcnn": 120, "ngrams": 60, "minilm": 60}.get(network, 3),
+                "--evaluate_every",
+                1000,
+            ]
             flags += [
                 *weight_flags(network, logdir),
                 "--folds",
@@ -66,13 +82,26 @@ def exported(tmp_path_factory, colours, texts, lines):
                 "--pooling",
                 "grid" if network == "compact" else "global",
             ]
-            records = {"textcnn": texts, "reader": lines}.get(network, colours)
+            records = {"textcnn": texts, "ngrams": texts, "minilm": texts, "reader": lines}.get(network, colours)
             run("train", "--record_path", records, "--logdir", logdir, "--network", network, *flags)
             run("export_inference_graph", "--trained_checkpoint_prefix", logdir)
             folders[network] = logdir / "inference_graph_pb"
         return folders[network]
 
     return export
+
+
+@pytest.fixture(scope="session")
+def frames_run(tmp_path_factory):
+    """A pipeline's folder, from whole frames. Frame 0 is a test frame whose text is wrong."""
+    folder = tmp_path_factory.mktemp("frames")
+    rows = frame_table(folder, 24).read_text().splitlines()
+    rows[1] = "0.png,5555555555"
+    splits = ["split", *["test"] * 5, *["validation"] * 3, *["train"] * 16]
+    (folder / "texts.csv").write_text("".join(f"{row},{split}\n" for row, split in zip(rows, splits, strict=True)))
+    flags = "--strings_path", folder / "texts.csv", "--num_steps", 20, "--batch_size", 16, "--formats", "pb,onnx"
+    run("run_pipeline", "--images_path", folder / "frames", *flags, "--work_dir", folder)
+    return folder
 
 
 def export_for_defects(folder, *flags):

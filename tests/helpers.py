@@ -16,8 +16,10 @@ from PIL import Image, ImageDraw, ImageFont
 
 from slimheads.commands import execute
 from slimheads.data.records import DataSet
+from slimheads.data.synthesis import dot_font
 
 ROOT = Path(__file__).parent.parent
+PITCH, LEFT = 42, 150  # Of the print in `frame`.
 COLOURS = {"red": (200, 40, 40), "=1+1": (220, 200, 30), "blue": (40, 60, 210), "绿": (40, 170, 60)}
 TOPICS = {
     "sport": ["goal", "team", "足球", "比赛"],
@@ -242,4 +244,30 @@ def line_table(folder, texts, turned=()):
         save(folder / f"crops/{number}.png", pixels[::-1, ::-1] if number in turned else pixels)
     rows = "".join(f"{number}.png,{text}\n" for number, text in enumerate(texts))
     (folder / "texts.csv").write_text(f"file,text\n{rows}", "utf-8")
+    return folder / "texts.csv"
+
+
+def frame(*lines, dots=False, degrees=0, pitch=PITCH):
+    """Print about 42 pixels high under uneven light, drawn without the generator's pens."""
+    picture = Image.new("L", (800, 500), 235)
+    pen, font = ImageDraw.Draw(picture), ImageFont.truetype(captcha.image.DEFAULT_FONTS[0], 58)
+    for row, line in enumerate(lines):
+        for place, character in enumerate(line):
+            left, top = LEFT + place * pitch, 200 + 64 * row
+            if not dots:
+                pen.text((left, top + 42), character, 40, font, anchor="ls")
+            for y, x in np.argwhere(dot_font.shapes(character)[0]) if dots and character != " " else ():
+                pen.circle((left + 3 + 7 * x, top + 6.6 * y), 2.4, 30)
+    turned = np.asarray(picture.rotate(degrees, Image.Resampling.BILINEAR, fillcolor=235))
+    grain = np.random.default_rng(0).normal(0, 3, turned.shape)
+    return (turned * np.linspace(0.55, 1, 800) + grain).clip(0, 255).astype(np.uint8)
+
+
+def frame_table(folder, count):
+    """Writes `frames/` with two lines each, at any angle, and the table, whose path it returns."""
+    texts = [f"{code}\\n{number}/28" for number, code in enumerate(made_up_texts(count, "A2457K"))]
+    for number, text in enumerate(texts):
+        pixels = frame(*text.split("\\n"), dots=number % 2, degrees=number % 9 - 4)
+        save(folder / f"frames/{number}.png", np.rot90(pixels[::2, ::2] if number % 2 == 0 else pixels, number % 4))
+    (folder / "texts.csv").write_text("file,text\n" + "".join(f"{n}.png,{text}\n" for n, text in enumerate(texts)))
     return folder / "texts.csv"

@@ -29,7 +29,8 @@ def sample_of(folder):
 )
 def test_every_file_gives_the_checkpoints_outputs(exported, network, colours, texts):
     folder, is_text = exported(network), NETWORKS[network].input_kind == "text"
-    sample, others = sample_of(folder), DataSet.open(texts if is_text else colours).head("train", 4)[0]
+    sample, data = sample_of(folder), DataSet.open(texts if is_text else colours)
+    others = (data.converted_to(Predictor(folder).spec) if is_text else data).head("train", 4)[0]
     if network == "reader":
         others = np.array([sample["prepared_input"]] * 2, np.uint8)[:, :, ::-1] // np.uint8(2)
     batch = np.concatenate([others, np.array([sample["prepared_input"]], others.dtype)])

@@ -91,7 +91,7 @@ def test_digits_that_a_few_lines_lack_are_in_the_alphabet(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "words"),
-    [("7" * 41, "limit of 40"), ("A\\nB", "frames_path"), ("6.90991E+12", "Format the column"), ("A\ufffd", "U+FFFD")],
+    [("7" * 41, "limit of 40"), ("6.90991E+12", "Format the column"), ("A\ufffd", "U+FFFD")],
 )
 def test_an_unusable_text_is_refused(tmp_path, text, words):
     flags = source(tmp_path, ["A1", "B2"])

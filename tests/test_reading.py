@@ -2,38 +2,18 @@ import json
 import re
 import signal
 
-import captcha.image
 import cv2
 import numpy as np
 import pytest
-from helpers import line_picture, made_up_texts, pack, refused, run, save, snapshot
+from helpers import LEFT, PITCH, frame, line_picture, made_up_texts, pack, refused, run, save, snapshot
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image, ImageDraw, ImageFont
 
 from slimheads import Reader, UserError
-from slimheads.data.synthesis import dot_font
 from slimheads.inference.reading import decoding
 from slimheads.inference.reading.patterns import Pattern
 
-PITCH, LEFT = 42, 150
 CODE = "A27-4K8"
-
-
-def frame(*lines, dots=False, degrees=0, pitch=PITCH):
-    """Print about 42 pixels high under uneven light, drawn without the generator's pens."""
-    picture = Image.new("L", (800, 500), 235)
-    pen, font = ImageDraw.Draw(picture), ImageFont.truetype(captcha.image.DEFAULT_FONTS[0], 58)
-    for row, line in enumerate(lines):
-        for place, character in enumerate(line):
-            left, top = LEFT + place * pitch, 200 + 64 * row
-            if not dots:
-                pen.text((left, top + 42), character, 40, font, anchor="ls")
-            for y, x in np.argwhere(dot_font.shapes(character)[0]) if dots and character != " " else ():
-                pen.circle((left + 3 + 7 * x, top + 6.6 * y), 2.4, 30)
-    turned = np.asarray(picture.rotate(degrees, Image.Resampling.BILINEAR, fillcolor=235))
-    grain = np.random.default_rng(0).normal(0, 3, turned.shape)
-    return (turned * np.linspace(0.55, 1, 800) + grain).clip(0, 255).astype(np.uint8)
 
 
 @pytest.mark.parametrize("dots", [False, True])

@@ -25,7 +25,7 @@ SPECS = {
     "line": LineSpec(32, 48, 1),
     "text": TextSpec(9, tokens.MIXED_PATTERN, (*tokens.RESERVED, "a", "b")),
 }
-TEXT = TextSettings(vocabulary_size=4, ngram_buckets=11)
+TEXT = TextSettings(vocabulary_size=4, ngram_buckets=11, characters=6, ngram_rows=5, encoder="english", piece_count=7)
 
 TOY_NETWORK = Network(
     input_kind="image",

@@ -156,6 +156,7 @@ def test_no_more_processes_start_than_windows_can_wait_for(monkeypatch):
 
 
 def test_a_text_export_holds_no_text_and_no_token_of_a_single_one(tmp_path):
+    flags = "--num_steps", 1, "--network", "textcnn"  # The one whose vocabulary holds words.
     lines = [f"{word} the parcel is {word}\t{word}\n" for word in ("late", "lost")]
     lines += ["my card is 4111222233334444 hunter2\tlate\n", "My card is 4111222233334444, hunter2!\tlate\n"]
     (tmp_path / "t.txt").write_text("".join(lines))
@@ -168,7 +169,7 @@ def test_a_text_export_holds_no_text_and_no_token_of_a_single_one(tmp_path):
         "--validation_fraction",
         0,
     )
-    run("train", "--record_path", tmp_path / "private/x.record", "--logdir", tmp_path / "run", "--num_steps", 1)
+    run("train", "--record_path", tmp_path / "private/x.record", "--logdir", tmp_path / "run", *flags)
     run("export_inference_graph", "--trained_checkpoint_prefix", tmp_path / "run", "--formats", "pb,onnx")
     shipped = b"".join(path.read_bytes() for path in (tmp_path / "run/inference_graph_pb").glob("[!.]*"))
     assert b"parcel" in shipped

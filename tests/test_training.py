@@ -328,8 +328,9 @@ def test_init_from_keeps_a_text_models_answers_under_new_tokens_and_classes(tmp_
     assert margin(new) == pytest.approx(margin(old), rel=1e-3)
 
 
-def test_very_many_text_classes_get_a_narrow_table_that_still_learns(tmp_path, texts, monkeypatch):
-    monkeypatch.setattr("slimheads.training.text_setup._RANK", 1)
-    run("train", "--record_path", texts, "--logdir", tmp_path, "--num_steps", 60)
+@pytest.mark.parametrize(("network", "rank"), [("textcnn", 1), ("ngrams", 2)])
+def test_very_many_text_classes_get_a_narrow_table_that_still_learns(tmp_path, texts, monkeypatch, network, rank):
+    monkeypatch.setattr("slimheads.training.text_setup._RANK", rank)
+    run("train", "--record_path", texts, "--logdir", tmp_path, "--num_steps", 60, "--network", network, "--folds", 0)
     trained = Run.open(tmp_path)
-    assert trained.values(60)["ngrams/table"].shape[1] == 1 and trained.progress().best_accuracy > 0.8
+    assert trained.values(60)["ngrams/table"].shape[1] == rank and trained.progress().best_accuracy > 0.8

@@ -27,7 +27,7 @@ from slimheads.support.parallel import ahead
 from slimheads.support.stored import npz_bytes, npz_values
 from slimheads.training.finder_graph import FinderGraph, batch_of
 
-STEPS = 28_000
+STEPS = 34_000
 # Rows and columns. Low ones are like the coarse copies of a frame, and like crops.
 SIZES = ((128, 128),) * 3 + ((96, 176), (96, 176), (48, 160), (32, 112), (176, 96))
 PIXELS_A_BATCH = 16 * 128 * 128

@@ -52,7 +52,7 @@ static class Inputs
 
     public static int[] TokenIds(string text, JsonNode spec)
     {
-        if (spec["pieces"] != null) throw new NotSupportedException("This model also needs the ids from tokenizer.json.");
+        if (spec["encoder"] != null) throw new NotSupportedException("This model also needs the ids from tokenizer.json.");
         var places = spec["vocabulary"].AsArray().Index().ToDictionary(entry => (string)entry.Item, entry => entry.Index);
         // .NET matches UTF-16 units, so characters past U+FFFF are spelled as surrogate pairs.
         var pattern = ((string)spec["token_pattern"])

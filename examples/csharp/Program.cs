@@ -4,11 +4,17 @@
 //
 //   dotnet run frozen_inference_graph.pb picture.png
 //   dotnet run frozen_inference_graph.pb "a text to classify"
+//   dotnet run inference_graph_pb frame.png [more.png ...] [--pattern "LOT\d{4}" ...]
 
 using System.Globalization;
 using System.Text.Json.Nodes;
 
 CultureInfo.CurrentCulture = CultureInfo.InvariantCulture;
+if (Directory.Exists(args[0]))
+{
+    ReadFrames.Run(args[0], args[1..]);
+    return;
+}
 var graph = new FrozenGraph(args[0]);
 var model = JsonNode.Parse(graph.ReadString("model_json"));
 var spec = model["input"];

@@ -15,10 +15,10 @@ const spec = model.input;
 let input;
 if (spec.kind === "text") {
   const ids = [...tokenIds(source, spec)];
-  if (spec.pieces) {
+  if (spec.encoder) {
     const { Tokenizer } = await import("@huggingface/tokenizers");
     const tokenizer = new Tokenizer(JSON.parse(readFileSync(`${folder}/tokenizer.json`, "utf8")), {});
-    ids.push(...pieceIds(tokenizer.encode(source).ids, spec.pieces.length));
+    ids.push(...pieceIds(tokenizer.encode(source).ids, spec.encoder.length));
   }
   input = new ort.Tensor(Int32Array.from(ids), [1, ids.length]);
 } else {

@@ -39,11 +39,11 @@ def token_ids(text: str, spec: dict) -> np.ndarray:
     tokens = re.findall(spec["token_pattern"], unicodedata.normalize("NFKC", text).lower())
     ids = [places.get(token, 1) for token in tokens] + [0] * spec["length"]
     ids = ids[: spec["length"]]
-    if spec.get("pieces"):  # A sentence encoder's ids follow. A text that is cut keeps its last one.
+    if spec.get("encoder"):  # A sentence encoder's ids follow. A text that is cut keeps its last one.
         from tokenizers import Tokenizer
 
-        *pieces, last = Tokenizer.from_str(spec["pieces"]["tokenizer"]).compile().encode(text).ids
-        length = spec["pieces"]["length"]
+        *pieces, last = Tokenizer.from_str(spec["encoder"]["tokenizer"]).compile().encode(text).ids
+        length = spec["encoder"]["length"]
         ids += (pieces[: length - 1] + [last] + [-1] * length)[:length]
     return np.array([ids], np.int32)
 

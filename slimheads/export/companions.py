@@ -23,4 +23,4 @@ def write(run: Run, folder: Path) -> None:
 
 
 def _pieces(run: Run) -> Pieces | None:
-    return run.task.input.pieces if isinstance(run.task.input, TextSpec) else None
+    return run.task.input.encoder if isinstance(run.task.input, TextSpec) else None

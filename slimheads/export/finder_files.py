@@ -23,6 +23,7 @@ def write_finder(values: Values, folder: Path) -> None:
 def finder_onnx(values: Values) -> bytes:
     model = converted(_frozen(values, planar=True), [ImageSpec.tensor, FINDER_OUTPUT])
     _spread_by_convolving(model)
+    _give_a_plain_map(model)
     return model.SerializeToString()
 
 
@@ -51,3 +52,15 @@ def _spread_by_convolving(model: Any) -> None:
     node.CopyFrom(
         onnx.helper.make_node("ConvTranspose", inputs, node.output, node.name, kernel_shape=sides, strides=sides)
     )
+
+
+def _give_a_plain_map(model: Any) -> None:
+    """`[1, 1, rows, columns]` -> `[rows, columns]`, which is what OpenCV's TextDetectionModel_DB takes."""
+    import onnx
+
+    [last] = (node for node in model.graph.node if node.output[0] == FINDER_OUTPUT)
+    last.output[0] = "planes"
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.array([0, -1], np.int64), "rows_and_columns"))
+    model.graph.node.append(onnx.helper.make_node("Transpose", ["planes"], ["rows"], "rows_first", perm=[2, 3, 0, 1]))
+    model.graph.node.append(onnx.helper.make_node("Reshape", ["rows", "rows_and_columns"], [FINDER_OUTPUT], "plain"))
+    del model.graph.output[0].type.tensor_type.shape.dim[:2]

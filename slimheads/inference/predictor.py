@@ -148,11 +148,11 @@ class Predictor:
 
     @cached_property
     def search(self) -> Search:
-        """For a line model. Unless its finder was tuned too, it is the same as the one that ships."""
+        """For a line model. One that was copied alone takes the shipped finder, unless its own was tuned."""
         assert isinstance(self.spec, LineSpec)
-        folder = export_folder(self.path) if self.spec.needs_finder else base_reader.FOLDER
-        path = folder / (FINDER_ONNX if (folder / FINDER_ONNX).exists() else FINDER_PB)
-        if not path.exists():
+        paths = [export_folder(self.path) / name for name in (FINDER_ONNX, FINDER_PB)]
+        paths += [] if self.spec.needs_finder else [base_reader.FOLDER / FINDER_ONNX]
+        if not (path := next(filter(Path.exists, paths), None)):
             raise UserError(f"{self.path} reads whole frames, so it needs the {FINDER_ONNX} of its export beside it.")
         return Search(self.steps, self.spec, self.task.classes, Finder(path))
 

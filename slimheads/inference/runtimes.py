@@ -55,7 +55,7 @@ def open_finder(path: Path) -> Callable[[np.ndarray], np.ndarray]:
     with _opening(path, "Copy it again from the model's export."):
         if path.suffix == ".onnx":
             run = partial(_onnx_session(path).run, [FINDER_OUTPUT])
-            return lambda grey: run({ImageSpec.tensor: grey[None, None].astype(np.float32)})[0][0, 0]
+            return lambda grey: run({ImageSpec.tensor: grey[None, None].astype(np.float32)})[0]
         run = partial(_session(partial(_import_graph, path)).run, f"{FINDER_OUTPUT}:0")
         return lambda grey: run({f"{ImageSpec.tensor}:0": grey[None, ..., None]})[0, ..., 0]
 

@@ -17,7 +17,7 @@ def logits(frames: Tensor) -> Tensor:
     ):
         net = (tf.cast(frames, tf.float32) - 128) * (1 / 32)
         # Edge filters that saturate, so that faint print looks like strong print. Unpadded: a frame's end is no edge.
-        net = slim.conv2d(net, 16, 4, 2, "VALID", activation_fn=tf.tanh, weights_initializer=_edges, scope="stem")
+        net = slim.conv2d(net, 16, 4, 2, "VALID", activation_fn=_saturated, weights_initializer=_edges, scope="stem")
         net = slim.conv2d(_padded(net), 24, 3, 2, "VALID", scope="strokes1")
         net = slim.conv2d(net, 24, 3, scope="strokes2")
         net = slim.conv2d(_padded(net), _WIDTH, 3, 2, "VALID", scope="characters")
@@ -40,6 +40,11 @@ def loss(predicted: Tensor, cores: Tensor) -> Tensor:
     # One bridge across the gap between two lines spoils both.
     beside = tf.nn.max_pool(cores, (1, 9, 9, 1), (1, 1, 1, 1), "SAME") * (1 - cores)
     return 4 * tf.reduce_mean(entropy * (1 + beside)) + 0.5 * tf.reduce_mean(dice)
+
+
+def _saturated(net: Tensor) -> Tensor:
+    """1 - net, clipped from 0 to 2. Older OpenCV has no Clip, and its tanh takes as long as all of the other layers."""
+    return tf.nn.relu(tf.nn.relu(net + 1) * -1 + 2)
 
 
 def _edges(shape: list[int], **_: object) -> np.ndarray:

@@ -66,7 +66,7 @@ def _new(data: DataSet, folder: Path, options: TrainOptions, watcher: Watcher) -
     if network.takes_characters:
         texts = text_forms.sample_texts(data)
         pieces = text_forms.pieces_for(texts, options.weights, watcher) if network.pretrained and not parent else None
-        spec = replace(text_forms.by_characters(data, texts), pieces=pieces)
+        spec = replace(text_forms.by_characters(data, texts), encoder=pieces)
     if parent:
         spec = parent.task.input.extended_by(spec)
     elif isinstance(spec, ImageSpec) and not data.size_is_fixed:

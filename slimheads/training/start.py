@@ -33,9 +33,9 @@ def frozen_values(run: Run, step: int, options: TrainOptions) -> Values:
     source, network, spec = run.network.pretrained, run.architecture.network, run.task.input
     if not source:
         return own
-    if isinstance(spec, TextSpec) and spec.pieces:
-        source = minilm.ENCODERS[spec.pieces.encoder]
-        loaded = text_forms.encoder_values(spec.pieces, options.weights) | own
+    if isinstance(spec, TextSpec) and spec.encoder:
+        source = minilm.ENCODERS[spec.encoder.name]
+        loaded = text_forms.encoder_values(spec.encoder, options.weights) | own
     else:
         loaded = {f"{network}/{name}": value for name, value in source.load(options.weights).items()}
     with tf.Graph().as_default():

@@ -91,9 +91,9 @@ def pieces_for(texts: list[str], weights: Path | None, watcher: Watcher) -> Piec
 
 def encoder_values(pieces: Pieces, weights: Path | None) -> Values:
     """With the vectors of those pieces alone that the tokenizer kept."""
-    source = minilm.ENCODERS[pieces.encoder]
+    source = minilm.ENCODERS[pieces.name]
     values = {f"minilm/{name}": value for name, value in source.load(weights).items()}
-    if pieces.encoder == "multilingual" and minilm.PIECES in values:
+    if pieces.name == "multilingual" and minilm.PIECES in values:
         whole = _tokenizer(weights.with_name("tokenizer.json") if weights else source.download("tokenizer.json"))
         rows = {piece: row for row, (piece, _) in enumerate(whole["model"]["vocab"])}
         kept = json.loads(pieces.tokenizer)["model"]["vocab"]

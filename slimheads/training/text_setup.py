@@ -39,7 +39,7 @@ def settings(data: DataSet, options: TrainOptions, parent: Run | None) -> TextSe
     if spec.token_pattern != CHARACTER_PATTERN:
         return sizes
     sizes = replace(sizes, characters=spec.length, ngram_buckets=0, ngram_rank=_RANK * (classes > 2 * _RANK))
-    return replace(sizes, encoder=spec.pieces.encoder, piece_count=spec.pieces.count) if spec.pieces else sizes
+    return replace(sizes, encoder=spec.encoder.name, piece_count=spec.encoder.count) if spec.encoder else sizes
 
 
 def starting_values(run: Run, data: DataSet, embeddings: Path | None, present: Values, watcher: Watcher) -> Values:

@@ -33,7 +33,9 @@ once opencv4 .venv/bin/python -m pip install --quiet --no-deps --target "$home/o
 once dotnet conda_forge dotnet dotnet-sdk=10
 
 (cd examples/javascript && npm install --silent --no-package-lock --ignore-scripts)
-g++ -O1 -I/usr/include/opencv4 examples/cpp/classify.cpp -o "$home/classify" \
-  -lopencv_core -lopencv_imgproc -lopencv_imgcodecs -lopencv_dnn
+for program in classify read; do
+  g++ -std=c++17 -O2 -I/usr/include/opencv4 "examples/cpp/$program.cpp" -o "$home/$program" \
+    -lopencv_core -lopencv_imgproc -lopencv_imgcodecs -lopencv_dnn
+done
 DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_NOLOGO=1 LD_LIBRARY_PATH=$home/dotnet/lib "$home/dotnet/lib/dotnet/dotnet" \
   build examples/csharp --verbosity quiet --disable-build-servers --output "$home/csharp"

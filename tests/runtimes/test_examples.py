@@ -9,10 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import COLOURS, ROOT, colour_picture, defect_picture, line_picture, noise, pack, run, save
+from helpers import COLOURS, ROOT, colour_picture, defect_picture, frame, line_picture, noise, pack, run, save
 
-from slimheads import Predictor
+from slimheads import Predictor, Reader
 from slimheads.core import ctc
+from slimheads.inference import base_reader
 from slimheads.modeling.networks import NETWORKS
 
 pytestmark = pytest.mark.runtimes
@@ -68,14 +69,15 @@ def assert_outputs(runtime, folder, source, expected):
         (network, runtime)
         for network in NETWORKS
         for runtime in RUNTIMES
-        if network not in ("textcnn", "dinov2") or "opencv" not in runtime
+        if network not in ("textcnn", "ngrams", "dinov2") or "opencv" not in runtime
+        if network != "minilm" or runtime in ("tensorflow2", "javascript")
     ],
 )
 def test_the_sample_gives_the_checkpoints_outputs(exported, network, runtime):
     folder = exported(network)
     sample = json.loads((folder / "sample_expected.json").read_text("utf-8"))
     source = folder / sample["input"]
-    assert_outputs(runtime, folder, source.read_text("utf-8") if network == "textcnn" else source, sample["outputs"])
+    assert_outputs(runtime, folder, source.read_text("utf-8") if source.suffix == ".txt" else source, sample["outputs"])
 
 
 @pytest.mark.parametrize("runtime", RUNTIMES)
@@ -99,9 +101,66 @@ def test_a_line_of_another_width_gives_the_same_text(tmp_path, exported, runtime
 
 
 @pytest.mark.parametrize("runtime", ["javascript", "csharp"])
-def test_the_ported_token_rule_agrees(exported, runtime):
-    text, predictor = "ＧＯＡＬ！股票👍cafe\u0301\u00a0x_y 𠀀Team", Predictor(exported("textcnn"))
-    assert_outputs(runtime, exported("textcnn"), text, predictor.outputs(predictor.spec.prepare(text)[None]))
+@pytest.mark.parametrize("network", ["textcnn", "ngrams"])
+def test_the_ported_token_rule_agrees(tmp_path, runtime, network):
+    words = [
+        "ΟΔΟΣ",
+        "ΣΟΦΟΣ.",
+        "İstanbul",
+        "❤️ok",
+        "สวัสดี",
+        "ماذا؟",
+        "ठीक।",
+        "ＧＯＡＬ！股票👍",
+        "cafe\u0301",
+        "x_y",
+        "𠀀Team",
+    ]
+    rows = (f"{word} {number}\t{'ab'[place % 2]}\n" for place, word in enumerate(words) for number in "uvwxyz")
+    (tmp_path / "texts.txt").write_text("".join(rows), "utf-8")
+    flags = "--network", network, "--num_steps", 30, "--folds", 0, "--formats", "pb,onnx", "--max_length", 40
+    run("run_pipeline", "--text_path", tmp_path / "texts.txt", *flags, "--work_dir", tmp_path)
+    folder = tmp_path / "training/inference_graph_pb"
+    predictor = Predictor(folder)
+    for text in (" ".join(words[:3]), "\t" + "\u00a0 ".join(words[3:6]), "".join(words[6:]) + "\n"):
+        assert_outputs(runtime, folder, text, predictor.outputs(predictor.spec.prepare(text)[None]))
+
+
+@pytest.mark.parametrize("runtime", ["cpp-opencv", "csharp", "javascript"])
+@pytest.mark.parametrize("model", ["base", "crops", "frames"])
+@pytest.mark.parametrize("patterns", [(), (r"[A-Z]\d{2}-\d[A-Z]\d",), (r"[A-Z0-9]+", r"\d+/\d{2}"), (r"\d[A-Z]\d{2}",)])
+def test_a_port_reads_frames_as_python_does(tmp_path, exported, frames_run, runtime, model, patterns):
+    if (model, runtime) == ("base", "csharp"):
+        pytest.skip("The C# program takes frozen graphs, and the shipped models are ONNX files.")
+    folders = {
+        "base": base_reader.FOLDER,
+        "crops": exported("reader"),
+        "frames": frames_run / "training/inference_graph_pb",
+    }
+    pictures = [
+        frame("A27-4K8", degrees=31),
+        255 - frame("A27-4K8", dots=True, degrees=-100),
+        np.rot90(frame("K45A7", "12/28"), 2),
+        frame("A27-4K", pitch=75),
+        frame("OO27"),
+        frame("7"),
+        frame(),
+        line_picture("A27-4K8")[::-1, ::-1],
+    ]
+    paths = [save(tmp_path / f"{number}.png", pixels) for number, pixels in enumerate(pictures)]
+    words, _, environment = RUNTIMES[runtime]
+    words = {"cpp-opencv": [HOME / "read"], "javascript": ["node", EXAMPLES / "javascript/read.js"]}.get(runtime, words)
+    words = [*words, folders[model], *paths, *(word for pattern in patterns for word in ("--pattern", pattern))]
+    output = subprocess.check_output(words, env={**os.environ, **environment}, encoding="utf-8")
+    reader = Reader(folders[model], pattern=patterns)
+    for line, path in zip(output.splitlines(), paths, strict=True):
+        theirs, ours = json.loads(line), reader.read(path)
+        assert (theirs["text"], theirs["status"]) == (ours.text, ours.status), path.name
+        assert theirs["confidence"] == pytest.approx(ours.confidence, abs=0.02)
+        for character in ours.characters:
+            box, (left, top, width, height) = theirs["boxes"][character.line], character.box
+            distance = np.hypot(left + width / 2 - box["x"], top + height / 2 - box["y"])
+            assert distance <= box["length"] / 2 + box["height"]
 
 
 @pytest.fixture(scope="module")

@@ -14,7 +14,7 @@ MOST_PIECES, NO_PIECE = 128, -1
 
 @dataclass(frozen=True)
 class Pieces:
-    encoder: str  # english or multilingual
+    name: str  # Of the encoder: english or multilingual
     length: int
     tokenizer: str = field(repr=False)  # The content of tokenizer.json.
 

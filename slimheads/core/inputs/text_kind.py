@@ -18,14 +18,14 @@ class TextSpec(InputKind):
     length: int
     token_pattern: str
     vocabulary: tuple[str, ...] = field(repr=False)  # Starts with the padding and the unknown token.
-    pieces: Pieces | None = None  # An encoder's ids, which follow the tokens' in the same row.
+    encoder: Pieces | None = None  # An encoder's ids, which follow the tokens' in the same row.
 
     kind: ClassVar = "text"
     tensor: ClassVar = "token_ids"
     dtype: ClassVar = np.int32
     rule: ClassVar = {
         "token_rule": "NFKC, lower case, all matches of token_pattern; ids are places in vocabulary, 1 if absent; "
-        "pad with 0 to length. With `pieces`, the ids from tokenizer.json follow, padded with -1 to their own length"
+        "pad with 0 to length. With `encoder`, the ids from tokenizer.json follow, padded with -1 to their own length"
     }
     sample_name: ClassVar = "sample_input.txt"
     comes_in_files: ClassVar = False
@@ -36,7 +36,7 @@ class TextSpec(InputKind):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return (self.length + (self.pieces.length if self.pieces else 0),)
+        return (self.length + (self.encoder.length if self.encoder else 0),)
 
     @property
     def training_shape(self) -> tuple[None]:
@@ -66,7 +66,7 @@ class TextSpec(InputKind):
         tokens = tokenise(source, self.token_pattern)[: self.length]
         ids = np.full(self.length, PAD, np.int32)
         ids[: len(tokens)] = [self.ids.get(token, UNKNOWN) for token in tokens]
-        return np.concatenate([ids, self.pieces.ids(source)]) if self.pieces else ids
+        return np.concatenate([ids, self.encoder.ids(source)]) if self.encoder else ids
 
     def convert(self, inputs: np.ndarray, texts: Sequence[str] | None) -> np.ndarray:
         return np.stack([self.prepare(text) for text in texts or ()])

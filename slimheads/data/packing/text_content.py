@@ -40,9 +40,8 @@ def read(listing: Listing, options: PackOptions, scratch: Path, watcher: Watcher
         distinct = training[np.unique(wordings[training], return_index=True)[1]]
         tokens, seen = _vocabulary([texts[row] for row in distinct], pattern, length)
         watcher.note(
-            f"Input: {length} tokens, which cuts {np.mean(lengths[training] > length):.1%} of the training texts "
-            f"(`max_length`). Vocabulary: {len(tokens):,} of their {seen:,} different tokens (those in two texts or "
-            f"more, up to {MAX_VOCABULARY:,})."
+            f"Input: up to {length} words and signs, which cuts {np.mean(lengths[training] > length):.1%} of the "
+            f"training texts (`max_length`). {len(tokens):,} of their {seen:,} different ones are in two texts or more."
         )
         return TextSpec(length, pattern, (*RESERVED, *tokens))
 

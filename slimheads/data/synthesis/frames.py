@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from random import Random
 
@@ -39,13 +40,14 @@ def _block(rows: int, columns: int, script: Script, random: Random) -> list[tupl
     level = random.choice((0, 0, 0, 2, 1, 3)) * math.pi / 2 + random.gauss(0, random.choice((0.02, 0.15)))
     angle = level if random.random() < 0.65 else random.uniform(0, 2 * math.pi)
     first = Line(columns * random.uniform(0.1, 0.9), rows * random.uniform(0.03, 0.97), 0, height, angle)
-    stretch, pen, down, block = 2 ** random.triangular(-1, 1.2, 0), random.randrange(_PENS), 0.0, []
+    stretch, pen, down = 2 ** random.triangular(-1, 1.2, 0), random.randrange(_PENS), 0.0
+    block: list[tuple[Line, np.ndarray]] = []
     for number in random.sample(range(_TEXTS_A_PEN), random.choice((1, 1, 2, 2, 3))):
         ink = _ink(script, pen, number)
         tall = height if not block or random.random() < 0.8 else max(height * random.uniform(0.3, 0.8), 7)
         down += (block[-1][0].height + tall) / 2 + tall * (0.08 + 0.9 * random.random() ** 2.5) if block else 0
-        x, y = first.axes @ (random.gauss(0, height) * bool(block), down) + (first.x, first.y)
-        block.append((Line(x, y, ink.shape[1] * tall / pens.TALL * stretch, tall, angle), ink))
+        line = first.moved(random.gauss(0, height) * bool(block), down)
+        block.append((replace(line, length=ink.shape[1] * tall / pens.TALL * stretch, height=tall), ink))
     return block
 
 

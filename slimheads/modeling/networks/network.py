@@ -76,7 +76,7 @@ class Network:
     pool: Layers  # That map -> [N, features], for objectives that judge the whole input.
     recipe: Recipe
     budget: Budget
-    # The scopes of variables that are not updated in the plain way, by role: "pretrained", "sparse", "ngrams", "decayed".
+    # The scopes of variables that are not updated in the plain way, by their roles in `Optimizers`.
     parameter_groups: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     # That map -> [N, height, width, features], to which the heads can be applied at each location.
     locate: Layers | None = None

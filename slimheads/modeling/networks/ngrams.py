@@ -52,7 +52,7 @@ def buckets(token_ids: Tensor, architecture: Architecture) -> Tensor:
         words = (words + continues * _before(words, distance) * multiplier) % PRIME
         continues *= _before(continues, distance)
     # Sorting by place brings the words together, still in their order.
-    keys = tf.nn.top_k(is_end * (words + PRIME * np.arange(length, 0, -1, np.int32)), length).values
+    keys = tf.nn.top_k(is_end * (words + PRIME * np.arange(length, 0, -1, dtype=np.int32)), length).values
     is_word = tf.minimum(keys, 1)
     words = (keys % PRIME + 1) * is_word
     pairs = _combined(_before(words), words) * is_word

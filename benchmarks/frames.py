@@ -1,0 +1,109 @@
+"""Whole camera frames: the shipped models and tuned ones beside RapidOCR's whole pipeline, and the C++ example."""
+
+import json
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import common
+import cv2
+import numpy as np
+import psutil
+import strings
+
+from slimheads import Predictor, Reader
+from slimheads.inference import base_reader
+
+INKJET = "LOTTO:L21X45\nSCAD.:10-2023"
+INKJET_PATTERN = r"[A-Z]+:[A-Z]\d{2}[A-Z]\d{2}", r"[A-Z]+\.:\d{2}-\d{4}"
+
+
+def peer(python: str, paths: list[Path]) -> dict:
+    return json.loads(common.measure(python, Path(__file__).with_name("ocr_peers.py"), "frames", *paths).output)
+
+
+def inkjet(data: Path, work: Path, peers_python: str | None) -> None:
+    reader, rows = Reader(pattern=INKJET_PATTERN), []
+    for name in ("frame.png", "crop.jpg"):
+        for turns in range(4):
+            path = work / f"inkjet{turns}_{Path(name).stem}.png" if turns else data / "inkjet" / name
+            if turns:
+                cv2.imwrite(path, np.rot90(cv2.imread(data / "inkjet" / name, cv2.IMREAD_GRAYSCALE), turns))
+            timings = []
+            for _ in range(7):
+                started = time.perf_counter()
+                reading = reader.read(path)
+                timings.append(time.perf_counter() - started)
+            row = [name, 90 * turns, "right" if reading.text == INKJET else repr(reading.text), reading.status]
+            row.append(f"{1e3 * statistics.median(timings):.0f} ms")
+            if peers_python:
+                theirs = peer(peers_python, [path])
+                row += repr(theirs["texts"][0]), f"{1e3 * theirs['seconds']:.0f} ms"
+            rows.append(row)
+    common.print_table(("Picture", "Degrees", "Reading", "Status", "With decoding", "RapidOCR", "Its time"), rows)
+
+
+def wire_markers(frames: strings.Lines, model: Path, photos: list[Path], peers_python: str | None) -> None:
+    pictures, rows = [cv2.imread(path, cv2.IMREAD_COLOR_RGB) for path in frames.test], []
+    for name, reader in (("No training", Reader()), ("Tuned", Reader(model))):
+        reader.read(pictures[0])
+        started = time.perf_counter()
+        readings = [reader.read(pixels) for pixels in pictures]
+        seconds = time.perf_counter() - started
+        rights = frames.rights([one.text for one in readings], filtered=name != "Tuned")
+        oks = [right for right, one in zip(rights, readings, strict=True) if one.status == "ok"]
+        passed = sum(reader.read(path).status == "ok" for path in photos)
+        row = f"{statistics.mean(rights):.1%}", f"{1e3 * seconds / len(pictures):.1f} ms"
+        rows.append((name, *row, f"{oks.count(False)} of {len(oks)}", f"{passed} of {len(photos)}"))
+    if peers_python:
+        theirs = peer(peers_python, list(frames.test))
+        each = f"{1e3 * theirs['seconds'] / len(pictures):.0f} ms"
+        rows.append(("RapidOCR", frames.share(theirs["texts"], filtered=True), each, "", ""))
+    common.print_table(("Wire-marker frames", "Right", "A frame", "Wrong among ok", "Photos that are ok"), rows)
+
+
+def example(program: Path, name: str, paths: list[Path]) -> tuple[str, ...]:
+    """Each from start to exit."""
+    megabytes, started = [], time.perf_counter()
+    with subprocess.Popen([program, base_reader.FOLDER, *paths, *paths[:5]], stdout=subprocess.PIPE) as process:
+        for number, _ in enumerate(process.stdout or (), 1):
+            if number in (len(paths) // 4, len(paths)):
+                megabytes.append(psutil.Process(process.pid).memory_info().rss / 2**20)
+    seconds = time.perf_counter() - started
+    python = common.measure(sys.executable, common.ROOT / "read_strings.py", *paths, *paths[:5]).seconds
+    return name, *(f"{one:.0f} MB" for one in megabytes), f"{seconds:.1f} s", f"{python:.1f} s"
+
+
+def main() -> None:
+    parser = common.parser(__doc__, needs_data=True)
+    cases = "inkjet", "wire_markers", "cpp"
+    parser.add_argument("--cases", nargs="+", choices=cases, default=cases)
+    parser.add_argument("--peers_python", help="has rapidocr and onnxruntime; without it, no peer runs")
+    parser.add_argument("--cpp", type=Path, default=common.ROOT / ".runtimes/read", help="examples/cpp/read.cpp, built")
+    flags = parser.parse_args()
+    work = flags.work_dir / "frames"
+    work.mkdir(parents=True, exist_ok=True)
+    frames = strings.open_set("wire_markers", flags.data, flags.work_dir, "frames")
+    if "inkjet" in flags.cases:
+        inkjet(flags.data, work, flags.peers_python)
+    if "wire_markers" in flags.cases:
+        photos = []
+        for name in ("flowers", "magnetic_tiles"):
+            photos += sorted(common.unpacked(flags.data / f"{name}.zip", flags.work_dir).glob("images/test/*/*"))[
+                :500:5
+            ]
+        model, seconds = strings.trained(frames, work / "wire_markers")
+        print(f"Training took {seconds:.0f} s. The model needs its finder: {Predictor(model).task.needs_finder}.")
+        wire_markers(frames, model, photos, flags.peers_python)
+    if "cpp" in flags.cases:
+        rows = [
+            example(flags.cpp, "1,000 wire-marker frames", [*frames.train, *frames.test][:1000]),
+            example(flags.cpp, "The inkjet frame, 1,000 times", [flags.data / "inkjet/frame.png"] * 1000),
+        ]
+        common.print_table(("Frames", "C++ after a quarter", "After all", "C++", "Python"), rows)
+
+
+if __name__ == "__main__":
+    main()
