@@ -86,11 +86,11 @@ class FrameReader {
     for (int level = levels.size() - 1; level >= 0 && levels[level].total() <= rule("most_pixels"); --level) {
       for (Line line : linesIn(levels[level])) {
         line = line.scaled(1 << level);
-        if (isEnough() && line.height < rule("smaller_print") * chosen[0].line.height) continue;
         const auto overlaps = [&](const Read& other) {
           const cv::Point2d apart = other.line.height >= line.height ? other.line.offset(line) : line.offset(other.line);
           return fabs(apart.y) < rule("overlap") * std::max(line.height, other.line.height) && fabs(apart.x) < (line.length + other.line.length) / 2;
         };
+        if (isEnough() && line.height < rule("smaller_print") * chosen[0].line.height && !overlaps(chosen[0])) continue;
         Read one = along(levels, line, false);
         if (!chosen.empty() && cos(one.line.angle - chosen[0].line.angle) < -rule("parallel") && !overlaps(chosen[0])) one = along(levels, one.line.turned(), true);
         if (!one.evidence || std::any_of(found.begin(), found.end(), [&](auto& rival) { return overlaps(rival) && one.worth() + rule("later_bonus") <= rival.worth(); })) continue;

@@ -76,9 +76,9 @@ class FrameReader(JsonNode model, Func<Grey, float[]> reader, Func<Grey, float[]
         {
             foreach (var line in LinesIn(levels[level]).Select(one => one.Scaled(1 << level)))
             {
-                if (IsEnough() && line.Height < Rule("smaller_print") * chosen[0].Line.Height) continue;
                 bool Overlaps(Read other) => (other.Line.Height >= line.Height ? other.Line.Offset(line) : line.Offset(other.Line)) is var (along, below)
                     && Abs(below) < Rule("overlap") * Max(line.Height, other.Line.Height) && Abs(along) < (line.Length + other.Line.Length) / 2;
+                if (IsEnough() && line.Height < Rule("smaller_print") * chosen[0].Line.Height && !Overlaps(chosen[0])) continue;
                 var one = Along(levels, line, false);
                 if (chosen.Count > 0 && Cos(one.Line.Angle - chosen[0].Line.Angle) < -Rule("parallel") && !Overlaps(chosen[0])) one = Along(levels, one.Line.Turned(), true);
                 if (one.Evidence == 0 || found.Any(rival => Overlaps(rival) && one.Worth + Rule("later_bonus") <= rival.Worth)) continue;

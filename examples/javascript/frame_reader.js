@@ -63,7 +63,7 @@ export class FrameReader {
       Math.abs(below) < rules.overlap * large.height && Math.abs(along) < (one.length + other.length) / 2;
     for (let level = levels.length - 1; level >= 0 && levels[level].data.length <= rules.most_pixels; level--) {
       for (const line of (await this.#lines(levels[level])).map((one) => scaled(one, 2 ** level))) {
-        if (isEnough() && line.height < rules.smaller_print * chosen[0].line.height) continue;
+        if (isEnough() && line.height < rules.smaller_print * chosen[0].line.height && !overlap(chosen[0].line, line)) continue;
         let one = await this.#along(levels, line);
         if (chosen.length && Math.cos(one.line.angle - chosen[0].line.angle) < -rules.parallel && !overlap(chosen[0].line, line))
           one = await this.#along(levels, turned(one.line), true);

@@ -108,7 +108,8 @@ class Search:
         chosen: list[Candidate] = []
         for scale, lines in self.finder.search(levels):
             for line in lines:
-                if _is_enough(chosen, wanted) and line.height < RULES.smaller_print * chosen[0].line.height:
+                is_small = _is_enough(chosen, wanted) and line.height < RULES.smaller_print * chosen[0].line.height
+                if is_small and not _overlap(chosen[0].line, line):  # A small copy may have made its box too high.
                     continue
                 one = self.along(levels, line)
                 is_opposed = chosen and math.cos(one.line.angle - chosen[0].line.angle) < -RULES.parallel

@@ -33,7 +33,7 @@ class Rules:
     trusted_evidence: float = 2
     least_evidence: float = 1.5  # Of a further line.
     least_solid: float = 0.8  # Evidence from characters that are not strokes.
-    later_bonus: float = 0.05  # Of two readings that are about as good, that from the larger copy wins.
+    later_bonus: float = 0.2  # Of two readings that are about as good, that from the larger copy wins.
     overlap: float = 0.6
     smaller_print: float = 0.6  # Once the main line is firm, lines under this share of its height are not read.
     same_size: float = 0.72  # Lines shorter than this share of the main one are smaller print.
