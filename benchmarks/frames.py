@@ -38,11 +38,9 @@ def inkjet(data: Path, work: Path, peers_python: str | None) -> None:
                 timings.append(time.perf_counter() - started)
             row = [name, 90 * turns, "right" if reading.text == INKJET else repr(reading.text), reading.status]
             row.append(f"{1e3 * statistics.median(timings):.0f} ms")
-            if peers_python:
-                theirs = peer(peers_python, [path])
-                row += repr(theirs["texts"][0]), f"{1e3 * theirs['seconds']:.0f} ms"
+            row.append(f"{1e3 * peer(peers_python, [path])['seconds']:.0f} ms" if peers_python else "")
             rows.append(row)
-    common.print_table(("Picture", "Degrees", "Reading", "Status", "With decoding", "RapidOCR", "Its time"), rows)
+    common.print_table(("Picture", "Degrees", "Reading", "Status", "With decoding", "RapidOCR takes"), rows)
 
 
 def wire_markers(frames: strings.Lines, model: Path, photos: list[Path], peers_python: str | None) -> None:
@@ -91,9 +89,8 @@ def main() -> None:
     if "wire_markers" in flags.cases:
         photos = []
         for name in ("flowers", "magnetic_tiles"):
-            photos += sorted(common.unpacked(flags.data / f"{name}.zip", flags.work_dir).glob("images/test/*/*"))[
-                :500:5
-            ]
+            folder = common.unpacked(flags.data / f"{name}.zip", flags.work_dir)
+            photos += sorted(folder.glob("images/test/*/*"))[:500:5]
         model, seconds = strings.trained(frames, work / "wire_markers")
         print(f"Training took {seconds:.0f} s. The model needs its finder: {Predictor(model).task.needs_finder}.")
         wire_markers(frames, model, photos, flags.peers_python)

@@ -4,6 +4,7 @@ import csv
 import statistics
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import common
@@ -13,7 +14,7 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
 from slimheads import Predictor
-from slimheads.core.inputs.tokens import MIXED_PATTERN, tokenise
+from slimheads.core.inputs.tokens import MIXED_PATTERN, PHRASE_PATTERN, tokenise
 
 SETS = "banking20", "wisesight_th", "thucnews", "movie_reviews"
 Rows = list[tuple[str, str]]
@@ -67,11 +68,8 @@ def trained(rows: Rows, work: Path, seed: int, *flags: object) -> Trained:
     return Trained(common.export(work / "run") / "model.onnx", seconds)
 
 
-def words(text: str) -> list[str]:
-    return tokenise(text, MIXED_PATTERN)
-
-
 def svm(training: Rows, test: Rows) -> float:
+    words = partial(tokenise, pattern=PHRASE_PATTERN)  # Of the two rules, the better one for it.
     features = make_union(
         TfidfVectorizer(tokenizer=words, token_pattern=None, ngram_range=(1, 2), sublinear_tf=True),
         TfidfVectorizer(analyzer="char_wb", ngram_range=(1, 4), sublinear_tf=True),
@@ -83,7 +81,7 @@ def fasttext(training: Rows, test: Rows, work: Path, seed: int) -> float:
     """With word pairs and runs of characters, and enough epochs for a small set."""
     shuffled = [training[row] for row in np.random.default_rng(seed).permutation(len(training))]
     for name, rows in (("train", shuffled), ("test", test)):
-        lines = (f"__label__{label} {' '.join(words(text))}\n" for text, label in rows)
+        lines = (f"__label__{label} {' '.join(tokenise(text, MIXED_PATTERN))}\n" for text, label in rows)
         (work / f"fasttext.{name}").write_text("".join(lines), "utf-8")
     epochs = max(25, 200_000 // len(training))
     settings = f"-epoch {epochs} -lr 1 -wordNgrams 2 -minn 3 -maxn 5 -bucket 500000 -thread 1 -seed {seed} -verbose 0"
@@ -146,7 +144,7 @@ def large_set(work: Path) -> None:
     steps = {
         "pack": common.command("generate_tfrecord", "--text_path", work / "large.txt", "--output_path", records),
         "train 400 steps and validate": common.train(
-            records, work / "large", "--num_steps", 400, "--evaluate_every", 200
+            records, work / "large", "--network", "textcnn", "--num_steps", 400, "--evaluate_every", 200
         ),
     }
     rows = [(name, f"{step.seconds:.0f} s", f"{step.megabytes:.0f} MB") for name, step in steps.items()]

@@ -95,6 +95,14 @@ def test_two_devices_take_the_step_of_one_on_the_joined_batch(tmp_path, captchas
     assert_same_steps(tmp_path / "start", tmp_path / "one", tmp_path / "two")
 
 
+def test_two_workers_train_the_default_text_model_as_one_does(tmp_path, texts, start_workers):
+    flags = "--record_path", texts, *STEPS, "--folds", 0
+    run("train", *flags, "--logdir", tmp_path / "one")
+    assert [status for _, status in ends(start_workers(*flags))] == [0, 0]
+    one, two = (Run.open(tmp_path / name).values(3)["ngrams/table"] for name in ("one", "worker0"))
+    assert np.abs(one).max() > 0.01 and np.allclose(one, two, atol=1e-4)
+
+
 def test_slices_on_three_cores_take_the_step_of_one(tmp_path, captchas, monkeypatch):
     flags = trained_alone(tmp_path, "--record_path", captchas / "train.record", "--network", "shallow")
     monkeypatch.setitem(NETWORKS, "shallow", replace(NETWORKS["shallow"], splits_batch=True))

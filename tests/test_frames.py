@@ -80,6 +80,9 @@ def test_crops_and_frames_are_told_apart_and_the_user_may_decide(tmp_path):
     crops = "--images_path", tmp_path / "crops", "--strings_path", line_table(tmp_path, texts)
     assert not pack(tmp_path / "a.record", *crops).data.task.needs_finder
     assert pack(tmp_path / "b.record", *crops, "--print_in", "frames").data.task.needs_finder
+    for number, text in enumerate(texts):  # As loose as a plate.
+        save(tmp_path / f"crops/{number}.png", np.pad(line_picture(text), ((12, 12), (0, 0)), "edge"))
+    assert not pack(tmp_path / "plates.record", *crops).data.task.needs_finder
     for number, text in enumerate(texts):
         save(tmp_path / f"crops/{number}.png", frame(text))
     assert pack(tmp_path / "c.record", *crops).data.task.needs_finder

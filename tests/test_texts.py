@@ -44,7 +44,7 @@ def buckets_of():
 
 
 def ngrams_of(text):
-    spaced, words = f" {' '.join(text.split())} " * bool(text.strip()), tokens.tokenise(text, tokens.MIXED_PATTERN)
+    spaced, words = f" {' '.join(text.split())} " * bool(text.strip()), tokens.tokenise(text, tokens.PHRASE_PATTERN)
     runs = {spaced[at : at + size] for size in (1, 2, 3, 4) for at in range(len(spaced) - size + 1)}
     return runs, {*words, *zip(words, words[1:], strict=False)}
 

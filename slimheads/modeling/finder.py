@@ -4,7 +4,6 @@ import numpy as np
 
 from slimheads.support.tf import Tensor, slim, tf
 
-SCOPE = "finder"
 _WIDTH, _BLOCKS = 48, 5
 _CELLS = 4  # Each of the deepest features answers for this many cells of the map, each way.
 
@@ -12,7 +11,7 @@ _CELLS = 4  # Each of the deepest features answers for this many cells of the ma
 def logits(frames: Tensor) -> Tensor:
     """Grey levels `[N, H, W, 1]`, with sides that are multiples of 8 -> `[N, H / 2, W / 2, 1]`. It sees 104 pixels."""
     with (
-        tf.variable_scope(SCOPE),
+        tf.variable_scope("finder"),
         slim.arg_scope([slim.conv2d], weights_initializer=tf.variance_scaling_initializer(2.0)),
     ):
         net = (tf.cast(frames, tf.float32) - 128) * (1 / 32)

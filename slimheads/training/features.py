@@ -99,4 +99,6 @@ class FeatureCache:
 
     def _check_room(self, size: int) -> None:
         if size > shutil.disk_usage(self._folder).free:
-            raise UserError(f"The features need {size / 1e9:.1f} GB in {self._folder}. Free some, or lower `max_side`.")
+            raise UserError(
+                f"The features need {size / 1e9:.1f} GB in {self._folder}. Free some, or pack smaller inputs."
+            )

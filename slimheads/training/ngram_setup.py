@@ -10,7 +10,7 @@ from scipy import sparse, special
 
 from slimheads.core import scoring
 from slimheads.core.inputs import TextSpec
-from slimheads.core.inputs.tokens import MIXED_PATTERN, PAD
+from slimheads.core.inputs.tokens import PHRASE_PATTERN, PAD
 from slimheads.core.task import MISSING
 from slimheads.modeling.networks import ngrams
 from slimheads.modeling.networks.network import Values
@@ -28,7 +28,7 @@ def letters(run: Run) -> Values:
     vocabulary = cast(TextSpec, run.task.input).vocabulary
     codes = [1 + zlib.crc32(token.encode(errors="replace")) % (ngrams.PRIME - 1) for token in vocabulary]
     codes[PAD] = 0
-    joins = [len(token) == 1 == len(re.findall(MIXED_PATTERN, 2 * token)) for token in vocabulary]
+    joins = [len(token) == 1 == len(re.findall(PHRASE_PATTERN, 2 * token)) for token in vocabulary]
     return {f"{run.architecture.network}/letters": np.array([codes, joins], np.float32)}
 
 

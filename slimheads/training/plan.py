@@ -169,8 +169,9 @@ def _default_recipe(data: DataSet, network: Network, options: TrainOptions, pool
     if network.probe and not options.given_for(Augmentation).keys() - {"flip"} and count <= _MOST_TO_FOLD:
         recipe = replace(recipe, folds=3 if pooling == "local" else 5)
     if network.takes_characters:
-        # A softmax over more classes needs larger logits.
-        rate = math.sqrt(max(2, *data.task.sizes.values())) / network.recipe.learning_rate
+        # A softmax over more classes needs larger logits. A few classes, such as sentiments, tend to overlap.
+        classes = max(2, *data.task.sizes.values())
+        rate = math.sqrt(classes * np.clip(classes / 10, 0.4, 1)) / network.recipe.learning_rate
         recipe = replace(recipe, ngram_rate=round(rate), folds=3 * (count <= _MOST_TEXTS_TO_FOLD))
     counts = [number for row in data.class_counts["train"] for number in row if number]
     is_unbalanced = data.task.exclusive and data.task.input.kind == "image" and max(counts) >= _UNBALANCED * min(counts)

@@ -18,8 +18,8 @@ from slimheads.support.errors import UserError, some
 
 _PITCH, _MOST_HEIGHT = 17, 64  # Lines are scaled to about so many pixels of width a character.
 _SURVEYED = 32
-_LEAST_PRINT_SHARE = 0.3  # Of a picture's height. Smaller print is too small for the reader once that is scaled down.
-_FINDERS_LEAD = 0.12  # In likeness to the texts.
+_LEAST_PRINT_SHARE = 0.25  # Of a crop's area. A plate's print has about 0.4.
+_STEEPEST = 0.25  # The sine of a crop's tilt.
 
 
 @dataclass(frozen=True)
@@ -76,13 +76,16 @@ def _form(listing: Listing, sample: list[tuple[Example, Picture]], options: Pack
 
 
 def _are_frames(greys: list[np.ndarray], texts: list[str]) -> bool:
-    placements = [placing.place(grey, text) for grey, text in zip(greys, texts, strict=True)]
-    shares = [one.lines[0].height / len(grey) for one, grey in zip(placements, greys, strict=True) if one.lines]
-    if len(shares) < len(greys) / 3:
+    """Whether the print is usually small or tilted."""
+    found = [
+        (line.length * line.height / grey.size, abs(np.sin(line.angle)))
+        for grey, text in zip(greys, texts, strict=True)
+        for line in placing.place(grey, text).lines
+    ]
+    if len(found) < len(greys) / 3:
         return False
-    reads = (placing.base_search().whole(grey).decoded.text for grey in greys)
-    lead = np.mean([one.likeness for one in placements]) - np.mean(list(map(placing.likeness, reads, texts)))
-    return bool(np.median(shares) < _LEAST_PRINT_SHARE or lead > _FINDERS_LEAD)
+    share, tilt = np.median(found, axis=0)
+    return bool(share < _LEAST_PRINT_SHARE or tilt > _STEEPEST)
 
 
 def _stretch(form: LineSpec, greys: list[np.ndarray], texts: list[str]) -> float:

@@ -13,14 +13,13 @@ from slimheads.inference.reading.candidates import Candidate, Search
 from slimheads.inference.reading.finder import pyramid
 from slimheads.inference.reading.rules import RULES
 
-LEAST_LIKENESS = 0.5
+_LEAST_LIKENESS = 0.5
 _ALIKE = str.maketrans("OIL", "011")
 
 
 @dataclass(frozen=True)
 class Placement:
     lines: tuple[Line, ...]  # One for each line of the text, or none at all.
-    likeness: float  # Of the line that was read worst.
     reason: str = ""  # Why there are none.
     seen: tuple[Line, ...] = ()  # What the finder proposed.
 
@@ -42,18 +41,18 @@ def place(grey: np.ndarray, text: str) -> Placement:
             for number in np.flatnonzero(np.array(likenesses) == max(likenesses)).tolist():
                 if (likenesses[number], one.decoded.confidence) > best.get(number, (0, 1))[:2]:
                     best[number] = likenesses[number], one.decoded.confidence, one
-        firm = [one for alike, _, one in best.values() if alike >= LEAST_LIKENESS]
+        firm = [one for alike, _, one in best.values() if alike >= _LEAST_LIKENESS]
         if len(firm) == len(texts) and min(one.line.height for one in firm) >= RULES.firm_height * scale:
             break
     for number, wanted in enumerate(texts):
-        if number not in best or best[number][0] < LEAST_LIKENESS:
+        if number not in best or best[number][0] < _LEAST_LIKENESS:
             nearest = best[number][2] if number in best else max(seen, key=lambda one: one.evidence, default=None)
             reason = (
                 f"the print most like {wanted} reads {nearest.decoded.text}" if nearest and nearest.decoded.text else ""
             )
-            return Placement((), 0, reason or "no legible print was found", tuple(one.line for one in seen))
+            return Placement((), reason or "no legible print was found", tuple(one.line for one in seen))
     lines = [_lengthened(best[number][2], wanted, levels) for number, wanted in enumerate(texts)]
-    return Placement(tuple(lines), min(alike for alike, _, _ in best.values()))
+    return Placement(tuple(lines))
 
 
 def likeness(read: str, text: str) -> float:
