@@ -10,7 +10,7 @@ from scipy import sparse, special
 
 from slimheads.core import scoring
 from slimheads.core.inputs import TextSpec
-from slimheads.core.inputs.tokens import PHRASE_PATTERN, PAD
+from slimheads.core.inputs.tokens import PAD, PHRASE_PATTERN
 from slimheads.core.task import MISSING
 from slimheads.modeling.networks import ngrams
 from slimheads.modeling.networks.network import Values
