@@ -148,9 +148,15 @@ class FrameReader {
       const int width = stripWidth(span() * stretch / down), level = std::clamp<int>(floor(log2(down) + 0.3), 0, levels.size() - 1);
       const double across = span() / width, by = 1.0 / (1 << level), c = cos(line.angle) * by, s = sin(line.angle) * by;
       const Line first = line.moved((across - span()) / 2, (1 - spec("height")) * down / 2).scaled(by);
-      cv::Mat strip;
-      cv::warpAffine(levels[level], strip, cv::Matx23d(c * across, -s * down, first.x - 0.5, s * across, c * down, first.y - 0.5),
-                     cv::Size(width, spec("height")), cv::INTER_LINEAR | cv::WARP_INVERSE_MAP, cv::BORDER_REPLICATE);
+      const cv::Mat& source = levels[level];
+      const auto pixel = [&](int x, int y) { return source.at<uchar>(std::clamp(y, 0, source.rows - 1), std::clamp(x, 0, source.cols - 1)); };
+      cv::Mat1b strip(spec("height"), width);
+      for (int at = 0; at < width * strip.rows; ++at) {  // Not warpAffine, which in older OpenCV rounds places to a 32nd.
+        const double x = first.x - 0.5 + c * across * (at % width) - s * down * (at / width), left = floor(x);
+        const double y = first.y - 0.5 + s * across * (at % width) + c * down * (at / width), top = floor(y);
+        const auto blend = [&](int row) { return pixel(left, row) * (left + 1 - x) + pixel(left + 1, row) * (x - left); };
+        strip(at / width, at % width) = cvRound(blend(top) * (top + 1 - y) + blend(top + 1) * (y - top));
+      }
       return strip;
     };
     Read one = readStrip(line, cut, isUpright);

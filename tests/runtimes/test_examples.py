@@ -128,7 +128,9 @@ def test_the_ported_token_rule_agrees(tmp_path, runtime, network):
 
 @pytest.mark.parametrize("runtime", ["cpp-opencv", "csharp", "javascript"])
 @pytest.mark.parametrize("model", ["base", "crops", "frames"])
-@pytest.mark.parametrize("patterns", [(), (r"[A-Z]\d{2}.\d[A-Z]\d",), (r"[A-Z0-9]+", r"\d+.\d{2}"), (r"\d[A-Z]\d{2}",)])
+@pytest.mark.parametrize(
+    "patterns", [(), (r"[A-Z]\d{2}.?\d[A-Z]\d",), (r"[A-Z0-9]+", r"\d+.\d{2}"), (r"\d[A-Z]\d{2}",)]
+)
 def test_a_port_reads_frames_as_python_does(tmp_path, exported, frames_run, runtime, model, patterns):
     if (model, runtime) == ("base", "csharp"):
         pytest.skip("The C# program takes frozen graphs, and the shipped models are ONNX files.")
