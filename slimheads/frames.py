@@ -43,7 +43,8 @@ def cut_frames(
     ):
         for number, frame in enumerate(frames):
             grey, texts = load_grey(frame.path, options.bit_depth), frame.text.split("\n")
-            placement, levels = place(grey, frame.text), pyramid(grey)
+            levels = pyramid(grey)
+            placement = place(levels, frame.text)
             for row, line in enumerate(placement.lines):
                 name = generated.line_name(f"{Path(frame.path).stem[:60]}@{number}-{row}", texts[row])
                 ledger += generated.save(stage, [(name, encode_png(cut_strip(levels, line, LEAST_HEIGHT, 1).pixels))])

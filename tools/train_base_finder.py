@@ -3,7 +3,6 @@
 python tools/train_base_finder.py --work_dir finder_run
 """
 
-import argparse
 import itertools
 import statistics
 import sys
@@ -12,6 +11,7 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
+from base_flags import parse_flags
 from base_fonts import listed_fonts
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
@@ -60,11 +60,7 @@ def train(path: Path, num_steps: int) -> Values:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--work_dir", type=Path, required=True)
-    parser.add_argument("--num_steps", type=int, default=STEPS)
-    flags = parser.parse_args()
-    flags.work_dir.mkdir(parents=True, exist_ok=True)
+    flags = parse_flags(__doc__, STEPS)
     speed.keep_freed_memory()
     with speed.one_blas_thread():
         values = train(flags.work_dir / "finder.npz", flags.num_steps)

@@ -3,7 +3,6 @@
 python tools/train_base_reader.py --work_dir base_run
 """
 
-import argparse
 import itertools
 import sys
 from contextlib import closing
@@ -11,6 +10,7 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
+from base_flags import parse_flags
 from base_fonts import listed_fonts
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
@@ -75,11 +75,7 @@ def publish(run: Run) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--work_dir", type=Path, required=True)
-    parser.add_argument("--num_steps", type=int, default=STEPS)
-    flags = parser.parse_args()
-    flags.work_dir.mkdir(parents=True, exist_ok=True)
+    flags = parse_flags(__doc__, STEPS)
     recipe = Recipe(optimizer="muon", learning_rate=0.0025, batch_size=48, weight_decay=0.03, num_steps=flags.num_steps)
     run = Run(flags.work_dir, TASK, Architecture("reader"), recipe, flags.work_dir / "none.record", "drawn", [])
     speed.keep_freed_memory()

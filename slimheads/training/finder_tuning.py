@@ -49,7 +49,9 @@ def _placed_frames(data: DataSet) -> Iterator[_Placed]:
     """As many as fit in memory, without the levels in which their print is far too large to be looked for."""
     size = 0
     for frame, pixels in data.frames("train"):
-        if frame.lines and size < _MOST_BYTES:
+        if size >= _MOST_BYTES:
+            return
+        if frame.lines:
             levels = pyramid(pixels[..., 0])
             first = min(max(int(math.log2(min(line.height for line in frame.lines) / 24)), 0), len(levels) - 1)
             size += levels[first].size

@@ -96,6 +96,7 @@ def _cut(spec: LineSpec, example: Example, pixels: np.ndarray) -> _Cut:
     if example.synthetic:
         return _Cut(None, [encode_png(spec.fit(pixels))], None)
     grey = pixels[..., 0]
-    placement, levels = placing.place(grey, example.labels[0] or ""), pyramid(grey)
+    levels = pyramid(grey)
+    placement = placing.place(levels, example.labels[0] or "")
     strips = [encode_png(spec.fit(cut_strip(levels, line, spec.height, 1).pixels)) for line in placement.lines]
     return _Cut(placement, strips, None if strips else overlay.draw_lines(grey, placement.seen, placement.reason))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from slimheads.core.inputs import LineSpec, images
+from slimheads.core.inputs import LineSpec
 from slimheads.core.inputs.line_kind import LEAST_HEIGHT, MOST_WIDTH, STEP, grey_of
 from slimheads.core.watcher import Watcher
 from slimheads.data.options import PackOptions
@@ -13,6 +13,8 @@ from slimheads.data.packing import placing
 from slimheads.data.packing.content import Content
 from slimheads.data.packing.image_content import Picture, sampled, scan, spooled
 from slimheads.data.sources.examples import Example, Listing
+from slimheads.inference.reading.finder import pyramid
+from slimheads.inference.reading.reader import load_grey
 from slimheads.inference.reading.rules import RULES
 from slimheads.support.errors import UserError, some
 
@@ -63,7 +65,7 @@ def _form(listing: Listing, sample: list[tuple[Example, Picture]], options: Pack
     surveyed = [] if is_generated else sample[:: max(len(sample) // _SURVEYED, 1)]
     texts = [example.labels[0] or "" for example, _ in surveyed]
     depth = options.bit_depth or max((picture.bits or 8 for _, picture in sample), default=8)
-    greys = [grey_of(images.flatten(images.load(example.content), depth)) for example, _ in surveyed]
+    greys = [load_grey(example.content, depth) for example, _ in surveyed]
     several = next((example for example in listing.examples if "\n" in (example.labels[0] or "")), None)
     if several and options.print_in == "crops":
         raise UserError(f"{several.name}: the text has several lines, and a crop shows one. Leave out `print_in`.")
@@ -80,7 +82,7 @@ def _are_frames(greys: list[np.ndarray], texts: list[str]) -> bool:
     found = [
         (line.length * line.height / grey.size, abs(np.sin(line.angle)))
         for grey, text in zip(greys, texts, strict=True)
-        for line in placing.place(grey, text).lines
+        for line in placing.place(pyramid(grey), text).lines
     ]
     if len(found) < len(greys) / 3:
         return False

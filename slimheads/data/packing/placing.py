@@ -10,7 +10,6 @@ from slimheads.core.lines import Line
 from slimheads.inference import base_reader
 from slimheads.inference.predictor import Predictor
 from slimheads.inference.reading.candidates import Candidate, Search
-from slimheads.inference.reading.finder import pyramid
 from slimheads.inference.reading.rules import RULES
 
 _LEAST_LIKENESS = 0.5
@@ -29,9 +28,9 @@ def base_search() -> Search:
     return Predictor(base_reader.MODEL).search
 
 
-def place(grey: np.ndarray, text: str) -> Placement:
-    """The base reader need only come near the text."""
-    search, levels, texts = base_search(), pyramid(grey), text.split("\n")
+def place(levels: list[np.ndarray], text: str) -> Placement:
+    """`levels` is the frame's pyramid. The base reader need only come near the text."""
+    search, texts = base_search(), text.split("\n")
     best: dict[int, tuple[float, float, Candidate]] = {}  # By line of the text: likeness, confidence and reading.
     seen: list[Candidate] = []
     for scale, lines in search.finder.search(levels):
