@@ -16,6 +16,7 @@ from slimheads.support.tf import Tensor, slim, tf
 
 # A prediction holds each head's logits under its name, and these beside them.
 ROUTER, LINEAR, HEAT_MAP = "/router", "/linear", "/heat_map"
+TRUNK = "/trunk"  # Among the temperatures: that of the trunk's logits, where a linear path's are added to them.
 Tensors = dict[str, Tensor]
 
 
@@ -58,7 +59,7 @@ class Model(BaseModel):
         exclusive: Whether an input belongs to one head. If not, each head answers for every input.
         architecture: The network and its settings.
         folded: Builds the layers for `layers.fold`'s values.
-        temperatures: By head or ROUTER; they calibrate `postprocess`'s outputs.
+        temperatures: By head, ROUTER or TRUNK; they calibrate `postprocess`'s outputs.
         **fields: Fields of `Architecture`, such as `network="vgg6"` or `router=False`.
     """
 
@@ -127,10 +128,20 @@ class Model(BaseModel):
 
     def logits(self, prediction: Tensors) -> Tensors:
         """Logits by head and ROUTER, with those of the network's linear path added."""
-        own, *linear = self._paths(prediction)
+        own, *linear = self.paths(prediction)
         if not (linear and self.linear_path):
             return own
-        return {name: self.linear_path.trunk_share * own[name] + linear[0][name] for name in own}
+        share = self.linear_path.trunk_share / self.temperatures.get(TRUNK, 1)
+        return {name: share * own[name] + linear[0][name] for name in own}
+
+    def paths(self, prediction: Tensors) -> list[Tensors]:
+        """The logits of the trunk and then of the linear path, for those that there are."""
+        own = {name: logits for name, logits in prediction.items() if name not in (LINEAR, HEAT_MAP)}
+        if LINEAR not in prediction:
+            return [own]
+        sizes = {**self.num_classes_dict, **({ROUTER: self.routes} if self.routes else {})}
+        linear = dict(zip(sizes, tf.split(prediction[LINEAR], list(sizes.values()), axis=1), strict=True))
+        return [own, linear] if own else [linear]
 
     def postprocess(self, prediction: Tensors) -> Tensors:
         """`log_softmax(head) + log P(head)`, so that heads can be compared; raw logits with `router=False`."""
@@ -170,7 +181,7 @@ class Model(BaseModel):
         with tf.name_scope("loss"):
             terms = [
                 (head_weights or {}).get(name, 1) * value
-                for path in self._paths(prediction)
+                for path in self.paths(prediction)
                 for name, value in self.losses(
                     path, labels, class_weights, label_smoothing, across_replicas=True
                 ).items()
@@ -245,14 +256,6 @@ class Model(BaseModel):
         sizes = np.array(list(self.num_classes_dict.values()), np.int32)
         within = labels[:, None] - (np.cumsum(sizes, dtype=np.int32) - sizes)
         return tf.where_v2((within >= 0) & (within < sizes), within, MISSING)
-
-    def _paths(self, prediction: Tensors) -> list[Tensors]:
-        own = {name: logits for name, logits in prediction.items() if name not in (LINEAR, HEAT_MAP)}
-        if LINEAR not in prediction:
-            return [own]
-        sizes = {**self.num_classes_dict, **({ROUTER: self.routes} if self.routes else {})}
-        linear = dict(zip(sizes, tf.split(prediction[LINEAR], list(sizes.values()), axis=1), strict=True))
-        return [own, linear] if own else [linear]
 
 
 def sum_over_replicas(value: Tensor) -> Tensor:

@@ -1,7 +1,7 @@
 """A trained model labels further texts, so that a small one can learn what it knows."""
 
 from contextlib import closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from slimheads.core.watcher import SILENT, Watcher
 from slimheads.data import records
 from slimheads.data.packing.text_content import text_digest
 from slimheads.data.records import DataSet
+from slimheads.data.samples import validation_batches
 from slimheads.data.shards import Rows
 from slimheads.modeling.runs import Run, find_checkpoint
 from slimheads.support import files
@@ -57,7 +58,7 @@ def write_taught(data: DataSet, texts: list[str], logdir: Path, watcher: Watcher
 
 def _labels(run: Run, step: int, data: DataSet, texts: list[str], watcher: Watcher) -> np.ndarray:
     values, labels = run.values(step), [np.empty((0, run.task.label_width), np.int32)]
-    extract, spec = Extractor(run, values), run.task.input
+    extract, spec, objective = Extractor(run, values), run.task.input, run.objective
     with (
         tf.Graph().as_default(),
         closing(find_cluster(None, run.recipe.batch_size, False, SILENT)) as cluster,
@@ -66,9 +67,14 @@ def _labels(run: Run, step: int, data: DataSet, texts: list[str], watcher: Watch
         shape = extract(spec.prepare("")[None]).shape[1:]
         graph = TrainingGraph(run, cluster, data.class_counts["train"], shape, is_saved=False)
         graph.load({name: values[name] for name in graph.model_names})
+        held_out = [(extract(inputs), truths) for inputs, truths, _ in validation_batches(data.converted_to(spec))]
+        if held_out:
+            features, truths = zip(*held_out, strict=True)
+            temperatures = objective.calibrate(graph.uncalibrated(features), np.concatenate(truths))
+            objective = replace(objective, temperatures=temperatures)
         for chunk in chunked(texts, 512):
             outputs = graph.uncalibrated([extract(np.stack([spec.prepare(text) for text in chunk]))])
-            probabilities = run.objective.probabilities(outputs)
+            probabilities = objective.probabilities(outputs)
             assert probabilities is not None
             labels.append(_likeliest(run.task, probabilities))
             advance(sum(map(len, labels)))

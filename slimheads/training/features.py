@@ -38,11 +38,12 @@ class Extractor:
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         session = self._session
+        order = np.argsort(self._run.task.input.lengths(inputs), kind="stable")  # So that a part has little padding.
         with ThreadPoolExecutor(cores()) as pool:
             size = self._run.network.frozen_batch
-            parts = (inputs[at : at + size] for at in range(0, len(inputs), size))
+            parts = (inputs[order[at : at + size]] for at in range(0, len(inputs), size))
             results = pool.map(lambda part: session.run("features:0", {"inputs:0": part}), parts)
-            return np.concatenate(list(results))
+            return np.concatenate(list(results))[np.argsort(order)]
 
     @cached_property
     def _session(self) -> Any:

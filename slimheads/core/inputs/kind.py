@@ -107,6 +107,10 @@ class InputKind(ABC):
         """The graph's outputs for all of the batch's `pieces`."""
         return graph(inputs)
 
+    def lengths(self, inputs: np.ndarray) -> np.ndarray:
+        """How much of each input is not padding, where a network's time depends on that."""
+        return np.zeros(len(inputs))
+
     def trim(self, inputs: np.ndarray) -> np.ndarray:
         """A training batch without what cannot change its outputs."""
         return inputs

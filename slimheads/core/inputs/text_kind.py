@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from slimheads.core.inputs.kind import Features, InputKind
-from slimheads.core.inputs.pieces import Pieces
+from slimheads.core.inputs.pieces import NO_PIECE, Pieces
 from slimheads.core.inputs.tokens import CHARACTER_PATTERN, MAX_VOCABULARY, PAD, RESERVED, UNKNOWN, tokenise
 from slimheads.support.errors import UserError
 
@@ -88,6 +88,9 @@ class TextSpec(InputKind):
         # Known tokens keep their ids, on which the embedding and the hashes of pairs rest.
         vocabulary = tuple(dict.fromkeys(self.vocabulary + newer.vocabulary))
         return replace(self, vocabulary=vocabulary[:MAX_VOCABULARY])
+
+    def lengths(self, inputs: np.ndarray) -> np.ndarray:
+        return (inputs[:, self.length :] != NO_PIECE).sum(axis=1)
 
     def trim(self, inputs: np.ndarray) -> np.ndarray:
         """Drops the padding that all of the texts share, but for one column, which marks their ends."""

@@ -182,7 +182,7 @@ NETWORKS = {
     "minilm": replace(
         _NGRAMS,
         frozen=minilm.features,
-        frozen_batch=1,
+        frozen_batch=16,
         pool=minilm.pool,
         linear_path=ngrams.path(trunk_share=1.2),
         pretrained=minilm.ENCODERS["english"],

@@ -58,6 +58,7 @@ class LinearPath:
     is_used: Callable[[Architecture], bool]
     output_variable: Callable[[Architecture], str]  # The one whose last axis is those columns.
     trunk_share: float  # The weight of the trunk's logits when the two are added. At 0, no trunk is built.
+    fits_share: bool = False  # Whether calibration changes that weight, since which path is better depends on the data.
 
 
 @dataclass(frozen=True, kw_only=True)

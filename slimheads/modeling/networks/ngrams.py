@@ -108,7 +108,12 @@ def named_axes(task: Task, architecture: Architecture) -> NamedAxes:
 
 def path(trunk_share: float) -> LinearPath:
     return LinearPath(
-        scope="ngrams", logits=logits, is_used=lambda _: True, output_variable=output_variable, trunk_share=trunk_share
+        scope="ngrams",
+        logits=logits,
+        is_used=lambda _: True,
+        output_variable=output_variable,
+        trunk_share=trunk_share,
+        fits_share=trunk_share > 0,
     )
 
 

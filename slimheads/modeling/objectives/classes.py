@@ -1,6 +1,7 @@
 """One class for each question: heads under the masked softmax loss, and the router."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,9 @@ from scipy import special
 from slimheads.core.scoring import Tally
 from slimheads.core.settings import Recipe
 from slimheads.core.task import MISSING, tensor_names
-from slimheads.modeling.model import HEAT_MAP, ROUTER, Model
+from slimheads.modeling.model import HEAT_MAP, LINEAR, ROUTER, TRUNK, Model
 from slimheads.modeling.networks.network import NamedAxes, Values
-from slimheads.modeling.objectives.calibration import fit_temperature
+from slimheads.modeling.objectives.calibration import fit_temperature, fit_trunk_temperature
 from slimheads.modeling.objectives.objective import ClassCounts, Measurements, Objective, Tensors
 from slimheads.support.tf import Tensor, tf
 
@@ -119,27 +120,28 @@ class Classes(Objective):
         return Measurements(tally.accuracy_with_nones, tally.merit, curves, probabilities, labels)
 
     def uncalibrated(self, prediction: Tensors) -> Tensors:
-        return self.model().logits(prediction)
+        model = self.model()
+        return prediction if model.linear_path and model.linear_path.fits_share else model.logits(prediction)
 
     def probabilities(self, uncalibrated: Values) -> np.ndarray:
-        with tf.Graph().as_default(), tf.Session() as session:
-            model = self.model()
-            logits = {name: tf.constant(value) for name, value in uncalibrated.items()}
-            return session.run(model.probabilities(model.postprocess(logits)))
+        model = self.model()
+        return _computed(lambda prediction: model.probabilities(model.postprocess(prediction)), uncalibrated)
 
     def calibrate(self, uncalibrated: Values, labels: np.ndarray) -> dict[str, float]:
-        """One temperature for each head and the router."""
+        """One temperature for each head and the router; and for the trunk, where its share is fitted."""
+        targets, temperatures = dict(zip(self.task.sizes, labels.T, strict=True)), {}
+        if LINEAR in uncalibrated and (path := self.model().linear_path):
+            own, linear = _computed(self.model().paths, uncalibrated)
+            heads = [(path.trunk_share * own[name], linear[name], truths) for name, truths in targets.items()]
+            temperatures[TRUNK] = fit_trunk_temperature(heads)
+            uncalibrated = _computed(replace(self, temperatures=temperatures).model().logits, uncalibrated)
         if not self.architecture.router:
-            return {}
-        targets = dict(zip(self.task.sizes, labels.T, strict=True))
+            return temperatures
         if ROUTER in uncalibrated:
             labelled = labels != MISSING
             none = len(targets) if self.architecture.none else MISSING
             targets[ROUTER] = np.where(labelled.any(axis=1), labelled.argmax(axis=1), none)
-        return {
-            name: fit_temperature(uncalibrated[name][truths != MISSING], truths[truths != MISSING])
-            for name, truths in targets.items()
-        }
+        return temperatures | {name: fit_temperature(uncalibrated[name], truths) for name, truths in targets.items()}
 
     def disagreement(self, expected: Values, got: Values) -> float:
         """In probability. The logarithm of a tiny one may differ far more without harm."""
@@ -174,3 +176,9 @@ class Classes(Objective):
             classes = [count for row in counts for count in row]
             return max(*classes, total - sum(classes)) / total
         return float(np.mean([max(row) / sum(row) for row in counts if sum(row)]))
+
+
+def _computed(build: Callable[[Tensors], Any], values: Values) -> Any:
+    """What some of the model's last layers make of arrays."""
+    with tf.Graph().as_default(), tf.Session() as session:
+        return session.run(build({name: tf.constant(value) for name, value in values.items()}))
