@@ -14,12 +14,13 @@ ALPHABET = "0123456789ABCDEFGHJKLMNPQRSTUVWXYZ"
 UNKNOWN = "#?&%@aefgh"
 
 
-def plain_drawing_rate(folder: Path, count: int = 4000) -> float:
+def plain_drawing_rate(folder: Path, count: int = 4000, as_lines: bool = False) -> float:
     """Images a second for one process that makes a new ImageCaptcha for each."""
     folder.mkdir(parents=True, exist_ok=True)
     started = time.perf_counter()
     for number in range(count):
-        image = ImageCaptcha(28, 28, font_sizes=(24,)).generate_image(ALPHABET[number % 34])
+        painter = ImageCaptcha(240, 60) if as_lines else ImageCaptcha(28, 28, font_sizes=(24,))
+        image = painter.generate_image(ALPHABET[number % 34] * (3 + number % 4 if as_lines else 1))
         image.save(folder / f"image{number}_{number % 34}.jpg")
     return count / (time.perf_counter() - started)
 

@@ -35,17 +35,18 @@ class Compact(nn.Module):
         return [head(features) for head in self.heads]
 
 
-def main(batch: int, steps: int) -> None:
+def main(batch: int, steps: int, mode: str) -> None:
     model = Compact().to(memory_format=torch.channels_last)
     trained = [weight for weight in model.parameters() if weight.requires_grad]
     optimizer = torch.optim.Adam(trained, 3e-3, fused=True)
     images, labels = torch.randint(256, (20, batch, 28, 28, 3), dtype=torch.uint8), torch.randint(34, (20, batch))
     is_digit = labels < 10
     targets = torch.stack([labels.where(is_digit, -100), (labels - 10).where(~is_digit, -100), (~is_digit).long()], 1)
+    forward = torch.compile(model) if mode == "compiled" else model
     for step in range(-30, steps):
         if step == 0:
             started = time.perf_counter()
-        pairs = zip(model(images[step % 20]), targets[step % 20], strict=True)
+        pairs = zip(forward(images[step % 20]), targets[step % 20], strict=True)
         loss = sum(nn.functional.cross_entropy(logits, target, label_smoothing=0.05) for logits, target in pairs)
         optimizer.zero_grad()
         loss.backward()
@@ -54,4 +55,4 @@ def main(batch: int, steps: int) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3])

@@ -1,11 +1,10 @@
 """Images a second in training, beside the peers and the machine's matrix-multiply rate. Part of speed.py."""
 
-import statistics
 import sys
-import time
 from pathlib import Path
 
 import common
+import floors
 import numpy as np
 from common import Row
 
@@ -19,20 +18,6 @@ _FAIR = (
 )
 
 
-def matmul_gigaflops(side: int = 2048) -> float:
-    from slimheads.support.tf import tf
-
-    with tf.Graph().as_default(), tf.Session() as session:
-        matrix = tf.Variable(tf.random.normal([side, side]))
-        corner, timings = tf.matmul(matrix, matrix)[0, 0], []
-        session.run(matrix.initializer)
-        for _ in range(15):
-            started = time.perf_counter()
-            session.run(corner)
-            timings.append(time.perf_counter() - started)
-    return 2 * side**3 / statistics.median(timings) / 1e9
-
-
 def size_of(network: str) -> tuple[int, float]:
     """Trained weights, and the gigaflops in convolutions and dense layers that training on one image needs."""
     from slimheads import Model
@@ -42,11 +27,7 @@ def size_of(network: str) -> tuple[int, float]:
         model = Model(False, {"digits": 10, "letters": 24}, network=network, router=network == "compact", none=True)
         model.predict(model.preprocess(tf.placeholder(tf.uint8, [1, 28, 28, 3])))
         weights = sum(variable.shape.num_elements() for variable in tf.trainable_variables())
-    products = [
-        op.outputs[0].shape.num_elements() * op.inputs[1].shape[:-1].num_elements()
-        for op in graph.get_operations()
-        if op.type in ("Conv2D", "MatMul") and not op.name.startswith("preprocess")
-    ]
+    products = floors.multiply_adds(graph)
     return weights, 2 * (3 * sum(products) - products[0]) / 1e9  # The first layer passes no gradient on.
 
 
@@ -58,9 +39,9 @@ def own_rate(records: Path, batch: int, steps: int, *flags: object) -> float:
     return batch * (last - first) / (ended - started)
 
 
-def peer_rate(python: str, name: str, weights: int) -> float:
+def peer_rate(python: str, name: str, weights: int, *mode: str) -> float:
     script = Path(__file__).with_name(f"peer_{name}.py")
-    rate, count = common.measure("env", *_FAIR, python, script, BATCH, STEPS).output.split()
+    rate, count = common.measure("env", *_FAIR, python, script, BATCH, STEPS, *mode).output.split()
     if int(count) != weights:
         sys.exit(f"{script} has {count} weights and compact has {weights}. Make them the same network again.")
     return float(rate)
@@ -72,17 +53,17 @@ def rows(records: Path, torch_python: str, runs: int) -> list[Row]:
     rounds = [
         (
             own_rate(records, BATCH, STEPS + 30, "--optimizer", "adam", *_LIKE_THE_PEERS),
-            peer_rate(torch_python, "torch", sizes["compact"][0]),
+            *(peer_rate(torch_python, "torch", sizes["compact"][0], mode) for mode in ("eager", "compiled")),
             peer_rate(sys.executable, "keras", sizes["compact"][0]),
             own_rate(records, 64, 50, "--network", "vgg6", "--norouter"),
-            matmul_gigaflops(),
+            floors.matmul_gigaflops(),
         )
         for _ in range(runs)
     ]
     print("Rounds:", np.round(rounds).tolist(), file=sys.stderr)
-    compact, torch, keras, vgg6, machine = np.median(rounds, axis=0)
-    peers = f"PyTorch {torch:,.0f}, Keras {keras:,.0f}"
-    ratio = f"{compact / max(torch, keras):.2f} times the faster"
+    compact, eager, compiled, keras, vgg6, machine = np.median(rounds, axis=0)
+    peers = f"PyTorch {eager:,.0f}, compiled {compiled:,.0f}, Keras {keras:,.0f}"
+    ratio = f"{compact / max(eager, compiled, keras):.2f} times the fastest"
     result = [Row(f"Images a second: `compact`, Adam, batch {BATCH}", f"{compact:,.0f}", runs, peers, ratio)]
     for network, rate in (("compact", compact), ("vgg6", vgg6)):
         used = rate * sizes[network][1]

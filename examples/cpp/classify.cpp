@@ -2,7 +2,7 @@
 //
 //   g++ -O2 -I/usr/include/opencv4 classify.cpp -o classify
 //       -lopencv_core -lopencv_imgproc -lopencv_imgcodecs -lopencv_dnn
-//   ./classify inference_graph_pb picture.png
+//   ./classify inference_graph_pb picture.png [more.png ...]
 
 #include <algorithm>
 #include <fstream>
@@ -12,14 +12,7 @@
 #include <opencv2/imgcodecs.hpp>
 #include <opencv2/imgproc.hpp>
 
-int main(int argc, char** argv) {
-  cv::Mat picture = argc == 3 ? cv::imread(argv[2]) : cv::Mat();
-  if (picture.empty()) {
-    std::cerr << "usage: classify EXPORT_FOLDER PICTURE\n";
-    return 2;
-  }
-  const std::string folder = argv[1];
-  const auto model = nlohmann::json::parse(std::ifstream(folder + "/model.json"));
+void classify(cv::dnn::Net& net, const nlohmann::json& model, cv::Mat picture) {
   const auto& input = model["input"];
 
   if (input["channels"] == 1) cv::cvtColor(picture, picture, cv::COLOR_BGR2GRAY);
@@ -33,7 +26,6 @@ int main(int argc, char** argv) {
   // Resize first: blobFromImage would do it with INTER_LINEAR, which is not what training saw.
   cv::resize(picture, picture, cv::Size(width, height), 0, 0, cv::INTER_AREA);
 
-  cv::dnn::Net net = cv::dnn::readNetFromONNX(folder + "/model.onnx");
   net.setInput(cv::dnn::blobFromImage(picture, 1.0, cv::Size(), cv::Scalar(), /*swapRB=*/true));
   std::vector<std::string> names;
   for (const auto& head : model["heads"]) names.push_back(head["tensor"]);
@@ -71,5 +63,24 @@ int main(int argc, char** argv) {
     const float score = *outputs.back().ptr<float>();
     const bool passes = score < model["inspection"]["threshold"].get<double>();
     std::cout << "verdict: " << (passes ? "pass " : "reject ") << score << '\n';
+  }
+}
+
+int main(int argc, char** argv) {
+  if (argc < 3) {
+    std::cerr << "usage: classify EXPORT_FOLDER PICTURE...\n";
+    return 2;
+  }
+  // Loading takes far longer than classifying, so do it once.
+  const std::string folder = argv[1];
+  const auto model = nlohmann::json::parse(std::ifstream(folder + "/model.json"));
+  cv::dnn::Net net = cv::dnn::readNetFromONNX(folder + "/model.onnx");
+  for (int at = 2; at < argc; ++at) {
+    const cv::Mat picture = cv::imread(argv[at]);
+    if (picture.empty()) {
+      std::cerr << argv[at] << " is not a picture.\n";
+      return 2;
+    }
+    classify(net, model, picture);
   }
 }

@@ -1,6 +1,7 @@
 """One module a command: flags in, library call, summary out. Heavy imports wait until the flags are parsed."""
 
 import argparse
+import gc
 import os
 import signal
 import sys
@@ -38,7 +39,9 @@ def main(command: str | None = None) -> None:
         command = arguments.pop(0).removesuffix(".py")
     process.prepare()
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # So that scratch folders are cleared.
-    sys.exit(execute(command, arguments))
+    status = execute(command, arguments)
+    gc.freeze()  # Or Python takes a second to search all of TensorFlow for garbage as it exits.
+    sys.exit(status)
 
 
 def execute(command: str, arguments: Sequence[str]) -> int:

@@ -1,5 +1,6 @@
 """Settings for a command's own process. The library never applies them to a host program."""
 
+import gc
 import io
 import logging
 import os
@@ -11,6 +12,8 @@ from pathlib import Path
 
 from slimheads.commands.console import say
 
+_OBJECTS_A_COLLECTION = 100_000  # At Python's 700, a tenth of a short command goes on looking for garbage.
+
 
 def prepare() -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # Real errors still arrive, as exceptions.
@@ -19,6 +22,9 @@ def prepare() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     # NumPy's spinning threads would take cores from TensorFlow's.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # TensorFlow goes on without Keras, which slimheads never uses and which takes a quarter of its import.
+    sys.modules.setdefault("keras", None)  # type: ignore[arg-type]
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
     logging.disable(logging.WARNING)
     if not sys.warnoptions:
         warnings.simplefilter("ignore")

@@ -82,6 +82,10 @@ class Recipe:
     head_weights: tuple[tuple[str, float], ...] = ()
     ngram_rate: float = 0.0  # That of the table of n-grams, as a multiple of `learning_rate`.
 
+    @property
+    def most_steps(self) -> int:
+        return max(self.num_steps, self.extended_steps)
+
     def __post_init__(self) -> None:
         if self.optimizer not in OPTIMIZERS or self.schedule not in SCHEDULES:
             raise ValueError(f"unknown optimizer '{self.optimizer}' or schedule '{self.schedule}'")

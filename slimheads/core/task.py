@@ -76,7 +76,7 @@ class Task:
     def sizes(self) -> dict[str, int]:
         return {head.name: len(head.classes) for head in self.heads}
 
-    @property
+    @cached_property
     def columns(self) -> list[slice]:
         """Where each head lies within `classes`."""
         spans, start = [], 0
@@ -85,7 +85,7 @@ class Task:
             start += len(head.classes)
         return spans
 
-    @property
+    @cached_property
     def questions(self) -> list[tuple[Head, slice]]:
         """What gets one answer an input, with its columns: each independent head, or all exclusive heads as one."""
         if self.exclusive:

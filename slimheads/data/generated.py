@@ -99,7 +99,7 @@ def replacing(folder: Path, origin: dict[str, Any]) -> Iterator[tuple[Path, list
             for name in image_names(stage):
                 if "/" in name:
                     (folder / name).parent.mkdir(exist_ok=True)
-                files.move(stage / name, folder / name)
+                files.move(f"{stage}/{name}", f"{folder}/{name}")
             _FORMAT.write(folder / DESCRIPTION, {"origin": origin, "complete": True})
 
 

@@ -26,7 +26,7 @@ from slimheads.support.stored import StoredFormat
 FORMAT = StoredFormat("slimheads records", 2)
 SHARD_BYTES = 64 * 2**20  # Decoded. Training holds a few shards in memory at a time.
 SKETCH_SIZE = 1024
-_BYTES_A_WRITER = 3 * SHARD_BYTES  # Each loads TensorFlow, which is not worth its time and memory for less.
+_EXAMPLES_A_WRITER = 200_000  # Each loads TensorFlow, which is not worth its time and memory for fewer.
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,7 @@ class DataSet:
     grouping: Grouping = Grouping()
     size_is_fixed: bool = True  # If the user did not set it, a network may take the pictures smaller.
     frame_counts: dict[str, int] = field(default_factory=dict)  # By split, if the lines were cut out of frames.
+    has_large_pictures: bool = False  # Among which a JPEG is hashed by its file, and not by its pixels.
     other_files: tuple[str, ...] = ()  # That packing wrote beside the shards.
 
     @staticmethod
@@ -204,8 +205,7 @@ def write(
                 summary.add(split, rows)
                 yield _shard_path(path, ending), rows
 
-    total_bytes = sum(map(len, places.values())) * example_bytes(task)
-    writers = min(cores(), math.ceil(total_bytes / _BYTES_A_WRITER))
+    writers = min(cores(), math.ceil(sum(map(len, places.values())) / _EXAMPLES_A_WRITER))
     written = 0
     for count in map_on_cores(partial(shards.write, task), jobs(), writers):
         written += count
@@ -252,7 +252,7 @@ def _cut_into_shards(split: str, chosen: np.ndarray, task: Task) -> dict[str, np
 
 
 def _shard_path(path: Path, ending: str) -> Path:
-    return path.parent / f"{path.name.removesuffix('.record')}{ending}.record" if ending else path
+    return beside(path, f"{ending.removeprefix('.')}.record") if ending else path
 
 
 def _read_index(path: Path) -> DataSet:

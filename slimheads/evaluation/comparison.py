@@ -11,6 +11,7 @@ from slimheads.core import scoring
 from slimheads.core.statistics import RISK
 from slimheads.core.task import MISSING, SPLITS
 from slimheads.core.watcher import Watcher
+from slimheads.data.packing.earlier import has_other_digests, name_digests
 from slimheads.data.records import SKETCH_SIZE, DataSet
 from slimheads.data.sources.rows import key
 from slimheads.evaluation.line_scorer import read_batch
@@ -109,6 +110,8 @@ def _unseen_digests(model: Model, data: DataSet) -> set[int]:
     if model.records:
         for split in ("train", "validation") if description.cross_validation else ("train",):
             seen.update(digest for batch in model.records.listings(split) for digest in batch.digests.tolist())
+        if has_other_digests(model.records, data.has_large_pictures):
+            seen.update(_namesakes(model.records, data))
     elif len(description.training_sketch) == SKETCH_SIZE:
         reach = max(seen)  # Past its sketch, there is no telling.
     members = [
@@ -119,6 +122,14 @@ def _unseen_digests(model: Model, data: DataSet) -> set[int]:
     ]
     tainted = {group for digest, group, twin in members if digest in seen or twin}
     return {digest for digest, group, _ in members if group not in tainted and digest <= reach}
+
+
+def _namesakes(records: DataSet, data: DataSet) -> Iterator[int]:
+    """The digests of those examples in `data` that have the name of a training example in `records`."""
+    trained = np.concatenate([name_digests(batch.names) for batch in records.listings("train")])
+    for split in SPLITS:
+        for batch in data.listings(split):
+            yield from batch.digests[np.isin(name_digests(batch.names), trained)].tolist()
 
 
 def _answers(predictor: Predictor, data: DataSet, split: str) -> Iterator[_Answer]:

@@ -33,6 +33,7 @@ from slimheads.support.errors import UserError
 from slimheads.support.tf import tf
 
 TOLERANCE = 1e-3  # In any probability.
+_LARGE_BYTES = 10**7  # The converters' copies of such a file are worth collecting at once.
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,8 @@ def export(
                         checked.append(checker.write(one, graph, stage))
                     except _FormatError as error:
                         failures[one] = f"{one.file_name} {error}"
-                    gc.collect()
+                    if checked and checked[-1].size > _LARGE_BYTES:
+                        gc.collect()
                     advance(len(checked) + len(failures))
         order = [one.file_name for one in (*chosen, CHECKPOINT)]
         checked.sort(key=lambda file: order.index(file.name))
@@ -227,7 +229,7 @@ class _Checker:
         except (UserError, RuntimeError) as error:
             raise _FormatError(f"does not run ({error.__cause__ or error})") from error
         timings: list[float] = []
-        while len(timings) < 3 or (len(timings) < 200 and sum(timings) < 0.1):
+        while len(timings) < 3 or (len(timings) < 200 and sum(timings) < 0.03):
             started = time.perf_counter()
             predictor.outputs(self._inputs[:1])
             timings.append(time.perf_counter() - started)

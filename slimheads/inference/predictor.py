@@ -176,14 +176,14 @@ class Predictor:
         return result, maps
 
     def _answers(self, probabilities: np.ndarray, top_k: int, min_confidence: float) -> list[dict[str, Answer]]:
-        answers: list[dict[str, Answer]] = [{} for _ in probabilities]
+        answers: list[dict[str, Answer]] = [{} for _ in range(len(probabilities))]
         for head, span in self.task.questions:
             group = probabilities[:, span]
             best = group.argmax(axis=1)[:, None] if top_k == 1 else np.argsort(-group, axis=1, kind="stable")[:, :top_k]
-            rows = zip(answers, best.tolist(), np.take_along_axis(group, best, axis=1).tolist(), strict=True)
-            for row, numbers, shares in rows:
-                top = [(head.classes[number], share) for number, share in zip(numbers, shares, strict=True)]
-                row[head.name] = Answer(top[0][0] if shares[0] >= min_confidence else None, shares[0], top)
+            for row, numbers in enumerate(best.tolist()):
+                top = [(head.classes[number], group.item(row, number)) for number in numbers]
+                label, confidence = top[0]
+                answers[row][head.name] = Answer(label if confidence >= min_confidence else None, confidence, top)
         return answers
 
 

@@ -95,7 +95,8 @@ def _onnx_session(path: Path) -> Any:
     onnxruntime = import_onnxruntime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = cores(), 4
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # Leaves the cores to the decoders.
+    # Long enough to bridge the gaps between layers. By default, an idle thread holds its core for 10 ms or more.
+    options.add_session_config_entry("session.intra_op.spin_duration_us", "100")
     return onnxruntime.InferenceSession(path.read_bytes(), options, providers=["CPUExecutionProvider"])
 
 

@@ -22,15 +22,15 @@ def writing(path: Path) -> Iterator[None]:
         raise UserError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
-def move(source: Path, target: Path) -> None:
+def move(source: Path | str, target: Path | str) -> None:
     """Renames, replacing `target`. It tries for a while, since Windows refuses as long as a scanner reads the file."""
     for pause in _RETRY_SECONDS:
         try:
-            source.replace(target)
+            os.replace(source, target)
             return
         except PermissionError:
             time.sleep(pause)
-    source.replace(target)
+    os.replace(source, target)
 
 
 def write_whole(path: Path, content: str | bytes) -> None:

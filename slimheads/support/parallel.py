@@ -40,10 +40,13 @@ def ahead(items: Iterator[T]) -> Iterator[T]:
 def map_on_cores(function: Callable[[T], R], chunks: Iterable[T], workers: int | None = None) -> Iterator[R]:
     """Like `map`, in `workers` processes (default: one a core). The caller's script needs no `__main__` guard."""
     workers = min(workers or cores(), _MOST_WORKERS)
-    rest = iter(chunks)
+    return map(function, chunks) if workers == 1 else _in_processes(function, iter(chunks), workers)
+
+
+def _in_processes(function: Callable[[T], R], rest: Iterator[T], workers: int) -> Iterator[R]:
     first = list(islice(rest, _FEWEST_CHUNKS))
-    if workers == 1 or len(first) < _FEWEST_CHUNKS:
-        yield from map(function, chain(first, rest))
+    if len(first) < _FEWEST_CHUNKS:
+        yield from map(function, first)
         return
     from joblib.externals import loky
 

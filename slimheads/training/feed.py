@@ -12,11 +12,11 @@ from slimheads.core import scoring
 from slimheads.core.settings import Recipe
 from slimheads.core.task import MISSING
 from slimheads.data.records import DataSet, example_bytes
+from slimheads.training import non_examples
 from slimheads.training.pool import Pool
 
 Arrays = tuple[np.ndarray, np.ndarray]  # Inputs and labels.
 MEMORY_BYTES = 256 * 2**20
-_NON_EXAMPLE_SHARE, _SHARE_WITH_STRANGERS = 0.04, 0.1
 
 
 @dataclass(frozen=True)
@@ -55,15 +55,16 @@ class Feed:
             self.can_validate = bool((pool.labels[is_held_out] != MISSING).any())
         else:
             self._drawn = drawn
-            self._training = self._load("train")
+            # The stored order is random, so a run of less than an epoch need not decode the rest.
+            seen = math.inf if recipe.samples_rare_classes else recipe.most_steps * self._size
+            self._training = self._load("train", seen)
             self._validation = None if worker else self._load("validation")  # The chief validates.
             self.count, self.can_validate = data.count("train"), data.labelled_count("validation") > 0
 
     def training(self, first_step: int, strength_at: Callable[[int], float]) -> Iterator[Arrays]:
         """Endless batches. `strength_at` gives a step's augmentation strength."""
         spec, recipe = self._data.task.input, self._recipe
-        has_strangers = self._data.task.origin.get("style") == "captcha"
-        extra = math.ceil((_SHARE_WITH_STRANGERS if has_strangers else _NON_EXAMPLE_SHARE) * self._size)
+        extra = non_examples.count_in_batch(self._data.task, self._size)
         plain = self._streamed(first_step) if self._training is None else self._shuffled(self._training, first_step)
         for step, (inputs, labels) in enumerate(plain, first_step):
             rng = np.random.default_rng([recipe.seed, 1, step])
@@ -87,8 +88,8 @@ class Feed:
             batches = ((rows.inputs[piece], rows.labels[piece]) for piece in pieces)
         return batches if self._holds_features else ((self._data.task.input.trim(x), y) for x, y in batches)
 
-    def _load(self, split: str) -> _Rows | None:
-        count = self._data.count(split)
+    def _load(self, split: str, most: float = math.inf) -> _Rows | None:
+        count = int(min(self._data.count(split), most))
         if count * example_bytes(self._data.task) > MEMORY_BYTES:
             return None
         return _Rows(*self._data.head(split, count), np.arange(count))

@@ -15,7 +15,7 @@ from slimheads.core.inputs.kind import BadInput
 MAX_PIXELS = 80_000_000
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF", "PPM", "AVIF", "JPEG2000")
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-_ORIENTATION = 0x0112
+ORIENTATION = 0x0112
 _PNG_DEPTH_AT = 24
 _SMALL_FILE = 2**16
 
@@ -55,7 +55,7 @@ def from_pillow(image: Image.Image) -> np.ndarray:
         mode = "RGBA" if image.has_transparency_data else "L" if image.mode in ("1", "L") else "RGB"
         source = image.convert("LA") if image.mode == "La" else image  # Pillow has no direct way from there.
         pixels = np.asarray(source if source.mode == mode else source.convert(mode))
-    return _upright(pixels, image.getexif().get(_ORIENTATION))
+    return _upright(pixels, image.getexif().get(ORIENTATION))
 
 
 def encode_png(pixels: np.ndarray) -> bytes:
@@ -99,7 +99,7 @@ def _decode_with_pillow(file: IO[bytes], start: bytes) -> np.ndarray:
         is_deep_ppm = image.format == "PPM" and image.tile[0].args == ("RGB", 65535)
         if (is_deep_png or is_deep_ppm) and not image.mode.startswith("I"):
             file.seek(0)
-            return _upright(_decode_deep_colour(file.read()), image.getexif().get(_ORIENTATION))
+            return _upright(_decode_deep_colour(file.read()), image.getexif().get(ORIENTATION))
         if image.format == "PPM" and image.mode == "I" and image.tile[0].args not in ("I;16B", ("L", 65535)):
             # The file states its own range, from which Pillow has stretched it to 16 bits.
             return to_8_bits(from_pillow(image), 16)
@@ -145,7 +145,7 @@ def _decode_deep_tiff(file: IO[bytes]) -> np.ndarray | None:
             pixels = np.concatenate([pixels, alpha], axis=2)
         if page.bitspersample < 16:  # The file states its own range.
             pixels = to_8_bits(pixels, page.bitspersample)
-        return _upright(pixels, page.tags.valueof(_ORIENTATION))
+        return _upright(pixels, page.tags.valueof(ORIENTATION))
 
 
 def to_8_bits(pixels: np.ndarray, bits: int) -> np.ndarray:

@@ -17,3 +17,4 @@ class Content:
     find_similar: Callable[[np.ndarray], np.ndarray]  # Classes `[N, columns]` -> numbers that near-copies share.
     choose_spec: Callable[[np.ndarray], InputKind]  # Takes the training examples' rows.
     at: Callable[[np.ndarray], Iterable[Any]]  # Rows -> what the input kind's `to_features` takes.
+    has_large_pictures: bool = False

@@ -8,6 +8,7 @@ import numpy as np
 from slimheads.core.task import SPLITS
 from slimheads.core.watcher import Watcher
 from slimheads.data.options import PackOptions, SplitOptions
+from slimheads.data.packing.content import Content
 from slimheads.data.packing.splits import NEW, TRAIN, digest
 from slimheads.data.records import DataSet
 from slimheads.data.sources.examples import Example
@@ -15,7 +16,7 @@ from slimheads.support.errors import UserError
 
 
 def earlier_splits(
-    earlier: DataSet | None, examples: Sequence[Example], digests: np.ndarray, options: PackOptions, watcher: Watcher
+    earlier: DataSet | None, examples: Sequence[Example], content: Content, options: PackOptions, watcher: Watcher
 ) -> np.ndarray:
     """Each example's split in `earlier`, or NEW. Unless it was named, another seed or other fractions start afresh."""
     result = np.full(len(examples), NEW)
@@ -28,8 +29,8 @@ def earlier_splits(
         watcher.note(
             f"What was in training in {earlier.path} stays there, so the held-out splits may be smaller than asked."
         )
-    by_name = _has_unstable_digests(earlier)
-    ours = _name_digests([example.name for example in examples]) if by_name else digests
+    by_name = has_other_digests(earlier, content.has_large_pictures)
+    ours = name_digests([example.name for example in examples]) if by_name else content.digests
     kept = range(len(SPLITS)) if is_alike else [TRAIN]  # Format 1 does not say how it was split.
     try:
         whole = DataSet.open(earlier.path)
@@ -45,7 +46,7 @@ def same_examples(earlier: DataSet, later: DataSet) -> bool:
     """Whether `later` holds what `earlier` does, allowing for what a newer format prepares or groups differently."""
     if earlier.format_version == later.format_version:
         return (earlier.fingerprint, earlier.split_settings) == (later.fingerprint, later.split_settings)
-    by_name = _has_unstable_digests(earlier)
+    by_name = has_other_digests(earlier, later.has_large_pictures)
 
     def contents(data: DataSet) -> set[tuple[int, ...]]:
         batches = (batch for split in SPLITS for batch in _identities(data, split, by_name))
@@ -56,18 +57,18 @@ def same_examples(earlier: DataSet, later: DataSet) -> bool:
     return earlier.task.heads == later.task.heads and contents(earlier) == contents(later)
 
 
-def _has_unstable_digests(data: DataSet) -> bool:
-    """Format 1 hashed 16-bit pictures after scaling them, so only their names identify them."""
-    return data.format_version == 1 and bool(getattr(data.stored_input, "bit_depth", None))
+def has_other_digests(data: DataSet, has_large_pictures: bool) -> bool:
+    """Whether only names identify its examples. Format 1 hashed large JPEGs whole, and 16 bits after scaling them."""
+    return data.format_version == 1 and (has_large_pictures or bool(getattr(data.stored_input, "bit_depth", None)))
 
 
 def _identities(data: DataSet, split: str, by_name: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Batches of numbers that identify the examples, with their labels."""
     for batch in data.listings(split):
-        yield _name_digests(batch.names) if by_name else batch.digests, batch.labels
+        yield name_digests(batch.names) if by_name else batch.digests, batch.labels
 
 
-def _name_digests(names: Sequence[str]) -> np.ndarray:
+def name_digests(names: Sequence[str]) -> np.ndarray:
     """Of the class folder and the file, since the set may be reached by another path now."""
     tails = ("/".join(name.replace("\\", "/").split("/")[-2:]) for name in names)
     return np.array([digest(tail.encode(errors="backslashreplace")) for tail in tails], np.int64)

@@ -1,6 +1,7 @@
 """Decoding a set's pictures on all cores, and settling the input's size, channels and bit depth from them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -14,11 +15,11 @@ from slimheads.core.inputs.image_kind import SMALLEST_SIDE
 from slimheads.core.task import is_drawn_style
 from slimheads.core.watcher import Watcher
 from slimheads.data.options import PackOptions
-from slimheads.data.packing import groups, near_copies
+from slimheads.data.packing import groups, large_jpegs, near_copies
 from slimheads.data.packing.content import Content
 from slimheads.data.packing.splits import digest
 from slimheads.data.sources.examples import Example, Listing
-from slimheads.support.parallel import chunked, map_on_cores
+from slimheads.support.parallel import chunked, cores, map_on_cores
 
 # By the number of pictures: enough to show a small defect, as far as a CPU can afford it.
 _MAX_SIDES = ((3000, 448), (12_000, 256), (np.inf, 128))
@@ -58,7 +59,7 @@ def read(listing: Listing, options: PackOptions, scratch: Path, watcher: Watcher
     seen = [picture for _, picture in sampled(listing.examples, options)]
     max_side = options.max_side or next(side for most, side in _MAX_SIDES if len(listing.examples) <= most)
     height, width = options.image_size or _input_size([picture.size for picture in seen], max_side)
-    spec, digests, spans, _ = scan(listing, ImageSpec(height, width, 1), seen, options, scratch, watcher)
+    spec, digests, spans, sizes = scan(listing, ImageSpec(height, width, 1), seen, options, scratch, watcher)
 
     def find_similar(classes: np.ndarray) -> np.ndarray:
         # Drawn pictures have no near-copies.
@@ -77,7 +78,8 @@ def read(listing: Listing, options: PackOptions, scratch: Path, watcher: Watcher
         watcher.note(f"Input: {spec.height}x{spec.width} (height x width, `image_size`), {colour}{depth}.")
         return spec
 
-    return Content(digests, find_similar, choose_spec, spooled(scratch, spans))
+    is_large = sizes.prod(axis=1) >= large_jpegs.LEAST_PIXELS
+    return Content(digests, find_similar, choose_spec, spooled(scratch, spans), has_large_pictures=bool(is_large.any()))
 
 
 def spooled(scratch: Path, spans: np.ndarray) -> Callable[[np.ndarray], Iterable[bytes]]:
@@ -97,7 +99,9 @@ def _group_thumbnails(path: Path, places: np.ndarray, classes: np.ndarray, watch
 def sampled(examples: Sequence[Example], options: PackOptions) -> list[tuple[Example, Picture]]:
     real = [example for example in examples if not example.synthetic] or examples
     sample = [real[row] for row in np.unique(np.linspace(0, len(real) - 1, _SAMPLE, dtype=int))]
-    pictures = _read_chunk(ImageSpec(1, 1, 3), options.bit_depth, [example.content for example in sample])
+    read_one = partial(_read, ImageSpec(1, 1, 3), options.bit_depth)
+    with ThreadPoolExecutor(cores()) as pool:
+        pictures = list(pool.map(read_one, (example.content for example in sample)))
     return [(example, picture) for example, picture in zip(sample, pictures, strict=True) if not picture.failure]
 
 
@@ -156,34 +160,34 @@ def _input_size(sizes: Sequence[tuple[int, ...]], max_side: int) -> tuple[int, .
     small, median, large = np.quantile(sizes or [(1, 1)], (0.1, 0.5, 0.9), axis=0).round().astype(int)
     if median.min() < 2 * _SIDE_STEP or (large <= 1.2 * small).all() or max_side <= 2 * _SIDE_STEP:
         height, width = median.clip(SMALLEST_SIDE).tolist()
-        return ImageSpec(height, width, 1).within(max_side).shape[:2]
+        return large_jpegs.eighth_if_near((height, width), ImageSpec(height, width, 1).within(max_side).shape[:2])
     # Photos of many sizes: the median would blur the larger half, and with it their finest defects.
     sides = ImageSpec(int(large[0]), int(large[1]), 1).within(max_side).shape[:2]
     return tuple(max(1, round(side / _SIDE_STEP)) * _SIDE_STEP for side in sides)
 
 
 def _read_chunk(spec: ImageSpec, bit_depth: int | None, sources: list[images.ImageInput]) -> list[Picture]:
-    pictures = []
-    for source in sources:
-        try:
-            loaded = images.load(source)
-            bits = images.bits_needed(loaded)
-            pixels = images.flatten(loaded, bit_depth or max(bits or 8, spec.bit_depth or 8))
-        except BadInput as error:
-            pictures.append(Picture(failure=str(error)))
-            continue
-        spread = 0 if pixels.shape[2] == 1 else cv2.norm(pixels, cv2.merge([pixels[..., 1]] * 3), cv2.NORM_INF)
-        # Grey hashes alike whether it was saved with one channel or three, and 16 bits at whatever depth they are read.
-        identity = loaded if bits else pixels if spread else pixels[..., 0]
-        fitted = spec.fit(pixels)
-        pictures.append(
-            Picture(
-                thumbnail=near_copies.thumbnail(fitted),
-                png=image_files.encode_png(fitted),
-                digest=digest(f"{pixels.shape[:2]}".encode() + identity.tobytes()),
-                is_colour=spread > _GREY_TOLERANCE,
-                bits=bits,
-                size=pixels.shape[:2],
-            )
-        )
-    return pictures
+    return [_read(spec, bit_depth, source) for source in sources]
+
+
+def _read(spec: ImageSpec, bit_depth: int | None, source: images.ImageInput) -> Picture:
+    # Lines keep their own width, and frames their size.
+    jpeg = None if isinstance(spec, LineSpec) else large_jpegs.reduced(source, spec.height, spec.width)
+    try:
+        loaded = jpeg.pixels if jpeg else images.load(source)
+        bits = images.bits_needed(loaded)
+        pixels = images.flatten(loaded, bit_depth or max(bits or 8, spec.bit_depth or 8))
+    except BadInput as error:
+        return Picture(failure=str(error))
+    spread = 0 if pixels.shape[2] == 1 else cv2.norm(pixels, cv2.merge([pixels[..., 1]] * 3), cv2.NORM_INF)
+    # Grey hashes alike whether it was saved with one channel or three, and 16 bits at whatever depth they are read.
+    identity = jpeg.identity if jpeg else (loaded if bits else pixels if spread else pixels[..., 0]).tobytes()
+    size, fitted = jpeg.size if jpeg else pixels.shape[:2], spec.fit(pixels)
+    return Picture(
+        thumbnail=near_copies.thumbnail(fitted),
+        png=image_files.encode_png(fitted),
+        digest=digest(f"{size}".encode() + identity),
+        is_colour=spread > _GREY_TOLERANCE,
+        bits=bits,
+        size=size,
+    )

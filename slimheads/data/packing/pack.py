@@ -61,7 +61,7 @@ def pack(
         examples, labelled = listing.examples, label(listing, options, watcher)
         labels, classes = labelled.labels, labelled.classes
         similar = np.arange(len(examples)) if options.nogroup_similar else content.find_similar(classes)
-        before = earlier_splits(earlier, examples, content.digests, options, watcher)
+        before = earlier_splits(earlier, examples, content, options, watcher)
         candidates = splits.Candidates(examples, content.digests, classes, similar, before)
         assigned = splits.assign(candidates, options.split, watcher)
         assigned.splits[dropped] = splits.LEFT_OUT
@@ -98,6 +98,7 @@ def pack(
             "split_settings": asdict(options.split),
             "grouping": grouping,
             "size_is_fixed": bool(options.image_size),
+            "has_large_pictures": content.has_large_pictures,
             "frame_counts": frame_counts,
             "other_files": [name for name in files.names_below(stage) if not name.startswith(scratch.name)],
         }

@@ -2,7 +2,7 @@
 
 import io
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ import captcha.image
 import numpy as np
 from PIL import Image, ImageFont
 
-from slimheads.core.inputs.image_files import encode_png
+from slimheads.core.inputs.image_files import decode, encode_png
 from slimheads.core.task import DEFAULT_ALPHABET
 from slimheads.core.watcher import SILENT, Watcher
 from slimheads.data import generated
@@ -77,14 +77,12 @@ def draw(
         module.secrets = original
 
 
-def strangers(count: int, seed: int, alphabet: str, fonts: tuple[str, ...]) -> list[np.ndarray]:
+def strangers(count: int, seed: int, alphabet: str, fonts: tuple[str, ...]) -> Iterator[np.ndarray]:
     """Captchas of signs from other scripts, some mirrored or turned, which show a model what it does not know."""
     signs = "".join(sign for sign in common_alphabet(fonts, _STRANGERS) if sign not in alphabet)
-    pictures = []
     for number in range(count if signs and alphabet.isascii() else 0):
-        image = Image.open(io.BytesIO(_jpeg(draw(number, f"strangers {seed}", signs, fonts)[0])))
-        pictures.append(np.asarray(image)[:: 1 - 2 * (number % 2), :: 1 - 2 * (number // 2 % 2)])
-    return pictures
+        pixels = decode(_jpeg(draw(number, f"strangers {seed}", signs, fonts)[0]))
+        yield pixels[:: 1 - 2 * (number % 2), :: 1 - 2 * (number // 2 % 2)]
 
 
 def generate(folder: Path, options: DrawOptions, watcher: Watcher = SILENT, workers: int | None = None) -> None:

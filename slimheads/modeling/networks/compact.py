@@ -16,13 +16,14 @@ def preprocess(images: Tensor) -> Tensor:
     The standardised channel makes faint print as easy as bold; the others keep colour and brightness visible.
     """
     _, height, width, channels = images.shape.as_list()
-    centred = tf.cast(images, tf.float32) * (1 / 128) - 1
-    grey = flatten(tf.reduce_mean(centred, axis=3, keepdims=True) if channels > 1 else centred)
+    # In planes, since averaging and joining along a last axis of three is five times slower.
+    centred = tf.transpose(tf.cast(images, tf.float32), [0, 3, 1, 2]) * (1 / 128) - 1
+    grey = flatten(tf.reduce_mean(centred, axis=1, keepdims=True) if channels > 1 else centred)
     average = np.full((height * width, 1), 1 / (height * width), np.float32)
     spread = np.ones_like(average.T)  # As a matrix product, since older OpenCV cannot broadcast.
     grey += tf.matmul(tf.matmul(grey, -average), spread)
     grey *= tf.matmul(tf.pow(tf.matmul(grey * grey, average) + _NOISE_FLOOR, -0.5), spread)
-    return tf.concat([centred, tf.reshape(grey, [-1, height, width, 1])], axis=3)
+    return tf.transpose(tf.concat([centred, tf.reshape(grey, [-1, 1, height, width])], axis=1), [0, 2, 3, 1])
 
 
 def compact(inputs: Tensor, is_training: bool, _: Architecture) -> Tensor:
