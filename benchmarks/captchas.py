@@ -3,6 +3,7 @@
 import statistics
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import common
@@ -47,6 +48,7 @@ def accuracy(exported: Path, images: np.ndarray, labels: np.ndarray) -> float:
 
 
 def median_microseconds(call: Callable[[], object]) -> float:
+    time.sleep(0.1)  # Until the threads of the runtime before have stopped spinning.
     timings = []
     for _ in range(1000):
         started = time.perf_counter()
@@ -84,21 +86,36 @@ def declining_rows(exported: Path, images: np.ndarray, labels: np.ndarray) -> li
 
 
 def latency_rows(default: Path, baseline: Path, image: np.ndarray) -> list[Row]:
+    """The calls take turns. Each runtime is bare, with its default settings."""
     import onnxruntime
+
+    from slimheads import Predictor
+    from slimheads.support.tf import tf
 
     session, vgg6 = onnxruntime.InferenceSession(default / "model.onnx"), plain_session(baseline)
     feed = {"image_tensor": np.ascontiguousarray(image.transpose(0, 3, 1, 2), np.float32)}
-    calls = (lambda: vgg6(image)), (lambda: session.run(["digits", "letters"], feed))
-    slow, fast = np.median([[median_microseconds(call) for call in calls] for _ in range(5)], axis=0)
+    lite, predictor = tf.lite.Interpreter(str(default / "model.tflite")), Predictor(default / "model.onnx")
+    lite.allocate_tensors()
+    entrance, exits = lite.get_input_details()[0]["index"], lite.get_signature_runner().get_output_details()
+
+    def in_lite() -> None:
+        lite.set_tensor(entrance, image)
+        lite.invoke()
+        lite.get_tensor(exits["probabilities"]["index"])
+
+    calls = partial(vgg6, image), partial(session.run, ["digits", "letters"], feed), in_lite
+    calls += (partial(predictor.predict, image[0]),)
+    slow, onnx, tflite, whole = np.median([[median_microseconds(call) for call in calls] for _ in range(5)], axis=0)
     flags = "--model_path", default / "model.onnx", default / "sample_input.png"
-    whole = statistics.median(common.command("predict", *flags).seconds for _ in range(5))
+    command = statistics.median(common.command("predict", *flags).seconds for _ in range(5))
+    against = f"the baseline in a TensorFlow session, {slow:,.0f} µs"
     return [
-        Row(
-            "One image in ONNX Runtime",
-            f"{fast:.0f} µs",
-            5,
-            f"the baseline in a TensorFlow session, {slow:,.0f} µs",
-            f"{slow / fast:.1f} times as fast",
+        *(
+            Row(f"One image in {name}", f"{own:.0f} µs", 5, against, f"{slow / own:.1f} times as fast")
+            for name, own in (("TensorFlow Lite", tflite), ("ONNX Runtime", onnx))
         ),
-        Row("`predict.py` on one image, start to exit", f"{whole:.2f} s", 5),
+        Row(
+            "`Predictor.predict` on one array", f"{whole:.0f} µs", 5, "ONNX Runtime alone", f"{whole / onnx:.2f} times"
+        ),
+        Row("`predict.py` on one image, start to exit", f"{command:.2f} s", 5),
     ]

@@ -22,7 +22,7 @@ from slimheads.data.synthesis.draw import draw
 from slimheads.inference import base_reader
 from slimheads.support.parallel import cores
 
-SIZES = {"pictures": (200, 1800), "lines": (200, 3000), "texts": (200, 10_000)}
+SIZES = {"pictures": (200, 1800), "lines": (200, 2000), "texts": (200, 10_000)}
 
 
 class Job(NamedTuple):
@@ -88,9 +88,9 @@ def source(kind: str, count: int, data: Path, work: Path) -> Source:
         return Source("text_path", work / "texts.txt", [row.partition("\t")[0] for row in rows], {})
     products = common.unpacked(data / "fashion_products.zip", work.parent)
     for row in list(csv.DictReader((products / "train.csv").read_text("utf-8").splitlines()))[:count]:
-        grey = cv2.imread(products / "images" / row["file"], cv2.IMREAD_GRAYSCALE)
+        grey = cv2.imread(products / "images" / f"{row['id']}.jpg", cv2.IMREAD_GRAYSCALE)
         (folder := work / "photos" / row["gender"]).mkdir(parents=True, exist_ok=True)
-        cv2.imwrite(folder / row["file"], cv2.resize(grey, (96, 96), interpolation=cv2.INTER_AREA))
+        cv2.imwrite(folder / f"{row['id']}.jpg", cv2.resize(grey, (96, 96), interpolation=cv2.INTER_AREA))
     return Source("images_path", work / "photos", sorted(work.glob("photos/*/*")), {})
 
 
@@ -157,8 +157,7 @@ def main() -> None:
             more, silences[f"{count:,} {kind}"] = jobs(kind, given, work, gigaflops, flags.examples)
             done += more + ([reading(given.inputs, flags.examples)] if kind == "lines" else [])
             rows += [(f"{count:,} {kind}" * (not place), *cells(job, imports)) for place, job in enumerate(done)]
-    titles = "Input", "Job", "Command", "Python", "C++", "Floor", "Command over floor"
-    common.print_table(titles, rows)
+            common.print_table(("Input", "Job", "Command", "Python", "C++", "Floor", "Command over floor"), rows)
     print(f"\nImports in seconds: {imports}. Matrix multiply: {gigaflops:.0f} GFLOP/s. Longest silences: {silences}.")
 
 

@@ -11,6 +11,7 @@ import captchas
 import common
 import numpy as np
 import throughput
+import waits
 from common import Row
 
 from slimheads.commands import process
@@ -34,7 +35,7 @@ def trained(work: Path, name: str, fresh: tuple[np.ndarray, np.ndarray], runs: i
     for seed in range(runs):
         whole = common.train(work / "x.record", work / name, *flags, "--seed", seed).seconds
         times = common.step_times(work / name)
-        exported = common.export(work / name, "pb,onnx" if name == "default" else "pb")
+        exported = common.export(work / name, "pb,onnx,tflite" if name == "default" else "pb")
         results.append(Trained(whole, times[-1][1] - times[0][1], captchas.accuracy(exported, *fresh)))
         print(name, results[-1], file=sys.stderr)
     return Trained(*np.median(results, axis=0))
@@ -94,7 +95,7 @@ def predicting_row(model: Path, folder: Path, images: np.ndarray, runs: int) -> 
 def main() -> None:
     parser = common.parser(__doc__)
     parser.add_argument("--peers_python", required=True, help="a Python that has torch 2.13")
-    parser.add_argument("--runs", type=int, default=3, help="of each training; the shortest measures get two more")
+    parser.add_argument("--runs", type=int, default=3, help="of each training; predicting gets two more")
     parser.add_argument("--long_runs", type=int, default=1, help="of the baseline and of wide")
     flags = parser.parse_args()
     process.prepare()
@@ -104,8 +105,9 @@ def main() -> None:
     images = captchas.from_the_library([captchas.ALPHABET[label] for label in labels])
 
     drawing = preparing_rows(work)
-    rates = throughput.rows(work / "small.record", flags.peers_python, flags.runs + 2)
-    rows = [*training_rows(work, (images, labels), flags.runs, flags.long_runs), *rates]
+    rates = throughput.rows(work / "small.record", flags.peers_python, flags.runs)
+    rows = [waits.demo_row(work), waits.short_pipeline_row(work, flags.runs), waits.large_jpegs_row(work)]
+    rows += [*training_rows(work, (images, labels), flags.runs, flags.long_runs), *rates]
     default, baseline = (work / name / "inference_graph_pb" for name in ("default", "baseline"))
     rows.append(predicting_row(default / "model.onnx", work / "images", images, flags.runs + 2))
     rows += [*captchas.latency_rows(default, baseline, images[:1]), *drawing]

@@ -143,9 +143,7 @@ def large_set(work: Path) -> None:
             file.write(f"{' '.join(words[numbers])}\t{label}\n")
     steps = {
         "pack": common.command("generate_tfrecord", "--text_path", work / "large.txt", "--output_path", records),
-        "train 400 steps and validate": common.train(
-            records, work / "large", "--network", "textcnn", "--num_steps", 400, "--evaluate_every", 200
-        ),
+        "train": common.train(records, work / "large"),
     }
     rows = [(name, f"{step.seconds:.0f} s", f"{step.megabytes:.0f} MB") for name, step in steps.items()]
     common.print_table(("250,000 texts of up to 300 tokens", "Time", "Memory"), rows)

@@ -73,14 +73,14 @@ def test_importing_the_model_leaves_a_host_program_eager():
 def test_publishing_puts_the_old_files_back_when_a_move_fails(tmp_path, monkeypatch):
     for name in ("a", "index"):
         (tmp_path / name).write_text("old")
-    original = type(tmp_path).replace
+    original = files.os.replace
 
     def replace(source, target):
         if source == tmp_path / ".x.partial/index":
             raise PermissionError(13, "in use")
         return original(source, target)
 
-    monkeypatch.setattr(type(tmp_path), "replace", replace)
+    monkeypatch.setattr(files.os, "replace", replace)
     monkeypatch.setattr(files, "_RETRY_SECONDS", (0,))
     with pytest.raises(Exception, match="in use"), files.staging(tmp_path, "x") as stage:
         for name in ("a", "b", "index"):

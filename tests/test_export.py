@@ -13,7 +13,7 @@ from slimheads.core.task import tensor_names
 from slimheads.data.records import DataSet
 from slimheads.export import graphs
 from slimheads.modeling.networks import NETWORKS
-from slimheads.modeling.objectives.calibration import fit_temperature
+from slimheads.modeling.objectives.calibration import fit_temperature, fit_trunk_temperature
 from slimheads.support.tf import tf, tf2
 
 FILES = ("frozen_inference_graph.pb", "model.ckpt.meta", "saved_model", "model.onnx", "model.tflite")
@@ -138,3 +138,13 @@ def test_calibration_finds_the_temperature_and_a_perfect_score_does_no_harm():
     assert fit_temperature(logits * 2, truths) == pytest.approx(2, rel=0.06)
     perfect = np.tile([3.0, 0], (48, 1))
     assert 1 / (1 + np.exp(-3 / fit_temperature(perfect, np.zeros(48, int)))) == pytest.approx(49 / 50, abs=1e-3)
+
+
+@pytest.mark.parametrize("exaggeration", [0.5, 1, 4])
+def test_a_trunk_that_is_too_sure_of_itself_gets_a_smaller_say(exaggeration):
+    rng = np.random.default_rng(0)
+    truths = rng.integers(4, size=8000)
+    # Under unit noise, these are exact logits, and those of independent witnesses add up.
+    trunk, linear = np.eye(4)[truths] + rng.normal(size=(2, 8000, 4))
+    assert fit_trunk_temperature([(exaggeration * trunk, linear, truths)]) == pytest.approx(exaggeration, rel=0.1)
+    assert fit_trunk_temperature([(exaggeration * trunk[:50], linear[:50], truths[:50])]) == 1

@@ -1,31 +1,35 @@
-"""What a release wrote must open in every later one. Each folder in `fixtures` is one format version's output."""
+"""What a release wrote must open in every later one. `fixtures` holds each format version's output."""
 
 import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
-from helpers import TOPICS, everything, pack, refused, run
+from helpers import TOPICS, contents, everything, pack, refused, run, save
 
-from slimheads import Predictor
+from slimheads import Predictor, Watcher
 from slimheads.data.packing.earlier import same_examples
 from slimheads.data.records import DataSet
+from slimheads.evaluation.comparison import Model, compare
 
 RELEASED = sorted(Path(__file__).parent.glob("fixtures/v*/*"))
 
 
 @pytest.mark.parametrize("stored", RELEASED, ids=lambda path: f"{path.parent.name}-{path.name}")
 def test_old_records_runs_and_exports_still_work(tmp_path, stored):
-    folder = shutil.copytree(stored, tmp_path / "copy")
+    folder = tmp_path / "copy"
+    (shutil.copytree if stored.is_dir() else shutil.unpack_archive)(stored, folder)
     sample = json.loads((folder / "export/sample_expected.json").read_text("utf-8"))
     source = folder / "export" / sample["input"]
     source = source.read_text("utf-8") if source.suffix == ".txt" else source
     run("export_inference_graph", "--trained_checkpoint_prefix", folder / "run", "--formats", "pb")
     for model in (folder / "export/model.onnx", folder / "run/inference_graph_pb"):
-        assert Predictor(model).predict(source)[0].confidence == pytest.approx(
-            max(sample["outputs"]["probabilities"]), abs=1e-4
-        )
-    assert "Accuracy" in run("evaluate", "--model_path", folder / "export", "--split", "train").out
+        predictor = Predictor(model)
+        got = predictor.outputs(predictor.spec.prepare(source)[None])["probabilities"][0]
+        assert np.allclose(got, sample["outputs"]["probabilities"], atol=1e-4)
+        assert predictor.predict(source)[0].error is None
+    assert "train examples" in run("evaluate", "--model_path", folder / "export", "--split", "train").out
     run(
         "export_inference_graph",
         "--trained_checkpoint_prefix",
@@ -67,6 +71,23 @@ def test_packing_over_old_records_keeps_their_training_examples_and_counts_as_th
     assert set(batches[0].texts) <= set(next(new.batches("train")).texts) and same_examples(old, new)
     (tmp_path / "t.txt").write_text("".join(f"{text}\t{label}\n" for text, label in rows[1:]), "utf-8")
     assert not same_examples(old, pack(tmp_path / "x.record", *flags).data)
+
+
+def test_large_jpegs_that_format_1_trained_on_are_known_by_their_names(tmp_path):
+    old = RELEASED[0].parent / "images"
+    data = DataSet.open(old / "x.record")
+    names = [name for split in data.shards for batch in data.listings(split) for name in batch.names]
+    for number, name in enumerate(names):
+        save(tmp_path / name, np.full((1200, 1680), 15 * number, np.uint8))
+    flags = "--images_path", (tmp_path / names[0]).parent, "--image_size", 28, "--test_fraction", 0.45
+    flags += ("--nogroup_similar",)
+    kept = pack(tmp_path / "kept.record", *flags, "--keep_split_of", data.path).data
+    assert contents(data, "train").keys() <= contents(kept, "train").keys()
+    fresh = pack(tmp_path / "fresh.record", *flags).data
+    assert contents(data, "train").keys() & contents(fresh, "test").keys()
+    model = Model(Predictor(old / "export"), data)
+    unseen = contents(fresh, "test").keys() - contents(data, "train").keys()
+    assert compare(model, model, fresh, "test", Watcher())["count"] == len(unseen)
 
 
 def test_a_newer_format_is_refused(tmp_path):

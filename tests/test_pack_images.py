@@ -179,7 +179,7 @@ def test_two_commands_never_write_the_same_set_at_once(tmp_path, colours):
 
 def test_a_large_set_is_sharded_and_trains_from_a_stream(tmp_path, colours, monkeypatch):
     monkeypatch.setattr("slimheads.data.records.SHARD_BYTES", 100_000)
-    monkeypatch.setattr("slimheads.data.records._BYTES_A_WRITER", 300_000)
+    monkeypatch.setattr("slimheads.data.records._EXAMPLES_A_WRITER", 10)
     monkeypatch.setattr("slimheads.training.feed.MEMORY_BYTES", 0)
     pack(tmp_path / "x.record", "--images_path", colours.parent / "images")
     data = DataSet.open(tmp_path / "x.record")

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from slimheads.core.inputs import ImageSpec
-from slimheads.export.graphs import frozen
-from slimheads.export.onnx_files import converted
 from slimheads.inference.description import FINDER_ONNX, FINDER_OUTPUT, FINDER_PB
 from slimheads.modeling import finder
+from slimheads.modeling.conversion import converted, frozen
 from slimheads.modeling.networks.network import Values
 from slimheads.modeling.variables import assign, variables_by_name
 from slimheads.support.tf import tf

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from slimheads.inference.description import NODE_NAME, Description
+from slimheads.modeling.conversion import frozen
 from slimheads.modeling.networks.layers import fold
 from slimheads.modeling.networks.network import Values
 from slimheads.modeling.objectives import objective_for
@@ -67,12 +68,3 @@ class InferenceGraph:
     @cached_property
     def frozen(self) -> Any:
         return frozen(self.session, [*self.outputs, NODE_NAME])
-
-
-def frozen(session: Any, outputs: list[str]) -> Any:
-    """A GraphDef of constants that TensorFlow 1.15 also accepts."""
-    graph_def = tf.graph_util.convert_variables_to_constants(session, session.graph.as_graph_def(), outputs)
-    # Older versions refuse an attribute that they do not know, even at its default value.
-    with session.graph.as_default():
-        meta_graph = tf.train.export_meta_graph(graph_def=graph_def, strip_default_attrs=True, collection_list=[""])
-    return meta_graph.graph_def

@@ -54,7 +54,7 @@ def open_finder(path: Path) -> Callable[[np.ndarray], np.ndarray]:
     """A function from a grey frame `[height, width]` to its map of cores."""
     with _opening(path, "Copy it again from the model's export."):
         if path.suffix == ".onnx":
-            run = partial(_onnx_session(path).run, [FINDER_OUTPUT])
+            run = partial(onnx_session(path.read_bytes()).run, [FINDER_OUTPUT])
             return lambda grey: run({ImageSpec.tensor: grey[None, None].astype(np.float32)})[0]
         run = partial(_session(partial(_import_graph, path)).run, f"{FINDER_OUTPUT}:0")
         return lambda grey: run({f"{ImageSpec.tensor}:0": grey[None, ..., None]})[0, ..., 0]
@@ -91,17 +91,18 @@ def import_onnxruntime() -> Any:
     return onnxruntime
 
 
-def _onnx_session(path: Path) -> Any:
+def onnx_session(model: bytes, threads: int | None = None) -> Any:
+    """By default, with a thread for each core."""
     onnxruntime = import_onnxruntime()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = cores(), 4
+    options.intra_op_num_threads, options.log_severity_level = threads or cores(), 4
     # Long enough to bridge the gaps between layers. By default, an idle thread holds its core for 10 ms or more.
     options.add_session_config_entry("session.intra_op.spin_duration_us", "100")
-    return onnxruntime.InferenceSession(path.read_bytes(), options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
 def _onnx(path: Path) -> Runtime:
-    session = _onnx_session(path)
+    session = onnx_session(path.read_bytes())
     description = Description.parse(session.get_modelmeta().custom_metadata_map[NODE_NAME], path)
     names, input_name = list(description.outputs), description.input_name
 

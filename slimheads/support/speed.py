@@ -13,6 +13,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From glibc's malloc.h.
 def configure_tensorflow() -> None:
     """TensorFlow reads these when it is first imported or used. What the user has set stays."""
     os.environ.setdefault("TF_OVERRIDE_GLOBAL_THREADPOOL", "1")  # Or the first session fixes the threads of all.
+    os.environ.setdefault("TF2ONNX_CATCH_ERRORS", "FALSE")  # Or it copies the whole graph before each of its passes.
     if platform.machine().lower() in ("x86_64", "amd64"):
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # Twice as fast, yet off by default without AVX-512.
 

@@ -12,6 +12,8 @@ import numpy as np
 from slimheads.core.settings import Augmentation
 from slimheads.core.watcher import Watcher
 from slimheads.data.records import DataSet
+from slimheads.inference.runtimes import onnx_session
+from slimheads.modeling.conversion import converted, frozen
 from slimheads.modeling.networks.layers import fold
 from slimheads.modeling.networks.network import Values
 from slimheads.modeling.runs import Run
@@ -31,34 +33,29 @@ def can_cache(run: Run) -> bool:
 
 
 class Extractor:
-    """The frozen stages in a graph of their own, with batch norm folded in. Each core takes inputs of its own."""
+    """The frozen stages in ONNX Runtime, which is faster at them. Each core takes inputs of its own."""
 
     def __init__(self, run: Run, values: Values) -> None:
         self._run, self._values = run, values
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
-        session = self._session
+        session, network = self._session, self._run.network
         order = np.argsort(self._run.task.input.lengths(inputs), kind="stable")  # So that a part has little padding.
         with ThreadPoolExecutor(cores()) as pool:
-            size = self._run.network.frozen_batch
+            size = network.frozen_batch
             parts = (inputs[order[at : at + size]] for at in range(0, len(inputs), size))
-            results = pool.map(lambda part: session.run("features:0", {"inputs:0": part}), parts)
+            results = pool.map(lambda part: session.run(None, {"inputs": part})[0].astype(network.feature_type), parts)
             return np.concatenate(list(results))[np.argsort(order)]
 
     @cached_property
     def _session(self) -> Any:
         trunk, spec = Trunk(self._run.architecture, is_training=False, folded=True), self._run.task.input
-        with tf.Graph().as_default() as graph, tf.Session() as session:
+        with tf.Graph().as_default(), tf.Session() as session:
             inputs = tf.placeholder(spec.dtype, [1 if trunk.network.frozen_batch == 1 else None, *spec.shape], "inputs")
-            features = trunk.frozen_features(trunk.preprocess(inputs))
-            tf.identity(tf.cast(features, trunk.network.feature_type), "features")
+            tf.identity(trunk.frozen_features(trunk.preprocess(inputs)), "features")
             assign(session, variables_by_name(), fold(self._values))
-            constants = tf.graph_util.convert_variables_to_constants(session, graph.as_graph_def(), ["features"])
-        with tf.Graph().as_default():
-            tf.import_graph_def(constants, name="")
-            # At -1, each operation runs on the thread that called.
-            threads = {"intra_op_parallelism_threads": 1, "inter_op_parallelism_threads": -1}
-            return tf.Session(config=tf.ConfigProto(use_per_session_threads=True, **threads))
+            constants = frozen(session, ["features"])
+        return onnx_session(converted(constants, ["inputs", "features"]).SerializeToString(), threads=1)
 
 
 class FeatureCache:

@@ -56,7 +56,7 @@ class Feed:
         else:
             self._drawn = drawn
             # The stored order is random, so a run of less than an epoch need not decode the rest.
-            seen = math.inf if recipe.samples_rare_classes else recipe.most_steps * self._size
+            seen = recipe.most_steps * self._size if recipe.most_steps and not recipe.samples_rare_classes else math.inf
             self._training = self._load("train", seen)
             self._validation = None if worker else self._load("validation")  # The chief validates.
             self.count, self.can_validate = data.count("train"), data.labelled_count("validation") > 0

@@ -43,9 +43,8 @@ def reduced(source: Any, height: int, width: int) -> Reduced | None:
                 orientation = image.getexif().get(image_files.ORIENTATION)
                 is_turned = orientation in (5, 6, 7, 8)
                 size = image.size if is_turned else (image.height, image.width)
-                spare = 1 if size == (_BLOCK * height, _BLOCK * width) else _SPARE
-                rows, columns = math.ceil(spare * height), math.ceil(spare * width)
-                image.draft(None, (rows, columns) if is_turned else (columns, rows))
+                scale = _scale(size, (height, width))
+                image.draft(None, (image.width // scale, image.height // scale))
                 pixels = np.atleast_3d(image_files.from_pillow(image))
                 tables = getattr(image, "quantization", None)
                 return Reduced(pixels, size, f"{orientation or 1} {tables}".encode() + scans)
@@ -53,3 +52,11 @@ def reduced(source: Any, height: int, width: int) -> Reduced | None:
         raise
     except Exception:  # The whole decoder says what is wrong with it.
         return None
+
+
+def _scale(whole: tuple[int, int], wanted: tuple[int, int]) -> int:
+    """It must divide both sides, or the decoder's padding would shift the picture."""
+    if whole == (_BLOCK * wanted[0], _BLOCK * wanted[1]):
+        return _BLOCK
+    room = min(whole[0] / wanted[0], whole[1] / wanted[1]) / _SPARE
+    return next((scale for scale in (8, 4, 2) if scale <= room and math.gcd(*whole) % scale == 0), 1)

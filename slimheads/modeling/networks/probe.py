@@ -37,6 +37,9 @@ def locate(net: Tensor, is_training: bool, architecture: Architecture) -> Tensor
     if architecture.pooling != "local":
         # Squashed, so that no one feature can decide the answer. A defect, though, is just such an outlier.
         net = dropout(tf.tanh(_standardised(net, mean, scale)), _KEEP, is_training)
+        if is_training:  # On so few locations, a convolution spends most of its time rearranging the weights.
+            rows = tf.matmul(tf.reshape(net, [-1, channels]), tf.reshape(weights, [channels, width]))
+            return tf.reshape(tf.nn.relu(rows + biases), [-1, *net.shape[1:3], width])
     elif is_training:
         # Whole channels are dropped, in the same pass over the large map that scales it.
         kept = dropout(tf.ones([tf.shape(net)[0], 1, 1, channels]), _KEEP, is_training)
