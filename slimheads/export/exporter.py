@@ -1,9 +1,7 @@
 """The export step: calibrate, write each format aside, check it, and only then put the files in place."""
 
-import gc
 import math
 import statistics
-import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
@@ -24,24 +22,13 @@ from slimheads.export.held_out import settle
 from slimheads.export.onnx_files import INT8_NAME, write_int8
 from slimheads.export.options import ExportOptions
 from slimheads.export.sample import write_sample
+from slimheads.export.writer import CheckedFile, Writer
 from slimheads.inference.description import FILE_NAME, FOLDS_FILE, RECORDS_POINTER, Description
 from slimheads.inference.predictor import Predictor
 from slimheads.modeling.networks.network import Values
 from slimheads.modeling.runs import HeldOut, Run, Samples, find_checkpoint
 from slimheads.support import files
 from slimheads.support.errors import UserError
-from slimheads.support.tf import tf
-
-TOLERANCE = 1e-3  # In any probability.
-_LARGE_BYTES = 10**7  # The converters' copies of such a file are worth collecting at once.
-
-
-@dataclass(frozen=True)
-class CheckedFile:
-    name: str
-    size: int
-    latency: float  # Seconds for one input.
-    difference: float  # The largest, from the checkpoint's outputs.
 
 
 @dataclass(frozen=True)
@@ -83,35 +70,25 @@ def export(
     description, folds_file = settle(
         run, description, held_out, options.max_escapes or target.max_escapes(run), watcher
     )
-    checked, failures, accuracies = [], {}, {}
     with files.staging(folder, "export") as stage, watcher.progress("Exporting", len(chosen) + 1) as advance:
         with closing(InferenceGraph.build(run, values, description, folded=False)) as reference:
             description = reference.description
-            checker = _Checker(run, reference, samples.training_inputs[: 8 if run.network.frozen else 32])
+            writer = Writer(stage, run, reference, samples.training_inputs[: 8 if run.network.frozen else 32])
             write_sample(stage, reference)
         # One graph at a time, since each holds several copies of the weights.
         for planar in sorted({False, *(one.planar for one in chosen)}):
             with closing(InferenceGraph.build(run, values, description, folded=True, planar=planar)) as graph:
                 for one in (one for one in (*chosen, CHECKPOINT) if one.planar == planar):
-                    try:
-                        checked.append(checker.write(one, graph, stage))
-                    except _FormatError as error:
-                        failures[one] = f"{one.file_name} {error}"
-                    if checked and checked[-1].size > _LARGE_BYTES:
-                        gc.collect()
-                    advance(len(checked) + len(failures))
-        order = [one.file_name for one in (*chosen, CHECKPOINT)]
-        checked.sort(key=lambda file: order.index(file.name))
+                    writer.write(one, graph)
+                    advance(len(writer.checked) + len(writer.failures))
+        failures, int8 = writer.failures, _int8_format(samples)
         if all(one in failures for one in chosen):
             raise UserError(f"{failures[chosen[0]]}, so nothing was exported. Try another checkpoint or `formats`.")
         if quantize and FORMATS["onnx"] not in failures:
-            int8 = _int8_format(samples)
-            try:
-                checked.append(checker.write(int8, reference, stage, tolerance=math.inf))
-            except _FormatError as error:
-                failures[int8] = f"{INT8_NAME} {error}"
-            if checked[-1].name == INT8_NAME and len(samples.validation_inputs):
-                accuracies = {name: _accuracy(stage / name, samples) for name in (FORMATS["onnx"].file_name, INT8_NAME)}
+            writer.write(int8, reference, tolerance=math.inf)
+        checked = [writer.checked[one] for one in (*chosen, CHECKPOINT, int8) if one in writer.checked]
+        compared = (FORMATS["onnx"], int8) if int8 in writer.checked and len(samples.validation_inputs) else ()
+        accuracies = {one.file_name: _accuracy(stage / one.file_name, samples) for one in compared}
         companions.write(run, stage)
         if folds_file:
             files.write_whole(stage / FOLDS_FILE, folds_file)
@@ -191,50 +168,6 @@ def _without_paths(task: Task) -> Task:
     if not task.origin.get("fonts"):
         return task
     return replace(task, origin={**task.origin, "fonts": [PureWindowsPath(font).name for font in task.origin["fonts"]]})
-
-
-class _FormatError(Exception):
-    """The message completes a sentence that starts with the file's name."""
-
-
-class _Checker:
-    """Runs exported files in their own runtimes, and compares them with the checkpoint."""
-
-    def __init__(self, run: Run, reference: InferenceGraph, inputs: np.ndarray) -> None:
-        self._objective, self._inputs = run.objective, inputs
-        self._expected = reference.run(reference.outputs, inputs)
-
-    def write(self, one: Format, graph: InferenceGraph, stage: Path, tolerance: float = TOLERANCE) -> CheckedFile:
-        """Raises _FormatError, and leaves no file, if the format cannot hold this model."""
-        try:
-            try:
-                one.write(graph, stage / one.file_name)
-            except (OSError, UserError, MemoryError, ImportError, tf.errors.ResourceExhaustedError):
-                raise  # These would stop every format.
-            except Exception as error:  # Each converter has errors of its own.
-                raise _FormatError(f"could not be made ({' '.join(str(error).split())[:200]})") from error
-            checked = self.check(stage, one.file_name, list(one.files))
-            if not checked.difference <= tolerance:
-                raise _FormatError(f"differs from the checkpoint by {checked.difference:.2g}, over {tolerance}")
-            return checked
-        except _FormatError:
-            for name in one.files:
-                (stage / name).unlink(missing_ok=True)
-            raise
-
-    def check(self, stage: Path, name: str, parts: list[str]) -> CheckedFile:
-        try:
-            predictor = Predictor(stage / name)
-            difference = self._objective.disagreement(self._expected, predictor.outputs(self._inputs))
-        except (UserError, RuntimeError) as error:
-            raise _FormatError(f"does not run ({error.__cause__ or error})") from error
-        timings: list[float] = []
-        while len(timings) < 3 or (len(timings) < 200 and sum(timings) < 0.03):
-            started = time.perf_counter()
-            predictor.outputs(self._inputs[:1])
-            timings.append(time.perf_counter() - started)
-        size = sum((stage / part).stat().st_size for part in parts)
-        return CheckedFile(name, size, statistics.median(timings), difference)
 
 
 def _accuracy(path: Path, samples: Samples) -> float:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from slimheads.modeling.networks.layers import padded
 from slimheads.support.tf import Tensor, slim, tf
 
 _WIDTH, _BLOCKS = 48, 5
@@ -17,9 +18,9 @@ def logits(frames: Tensor) -> Tensor:
         net = (tf.cast(frames, tf.float32) - 128) * (1 / 32)
         # Edge filters that saturate, so that faint print looks like strong print. Unpadded: a frame's end is no edge.
         net = slim.conv2d(net, 16, 4, 2, "VALID", activation_fn=_saturated, weights_initializer=_edges, scope="stem")
-        net = slim.conv2d(_padded(net), 24, 3, 2, "VALID", scope="strokes1")
+        net = slim.conv2d(padded(net, 1, 1), 24, 3, 2, "VALID", scope="strokes1")
         net = slim.conv2d(net, 24, 3, scope="strokes2")
-        net = slim.conv2d(_padded(net), _WIDTH, 3, 2, "VALID", scope="characters")
+        net = slim.conv2d(padded(net, 1, 1), _WIDTH, 3, 2, "VALID", scope="characters")
         gently = tf.variance_scaling_initializer(0.3)
         for number in range(_BLOCKS):
             net += slim.conv2d(net, _WIDTH, 3, weights_initializer=gently, scope=f"line{number}")
@@ -49,7 +50,3 @@ def _saturated(net: Tensor) -> Tensor:
 def _edges(shape: list[int], **_: object) -> np.ndarray:
     kernels = np.random.default_rng(0).normal(0, 0.25, shape).astype(np.float32)
     return kernels - kernels.mean(axis=(0, 1))
-
-
-def _padded(net: Tensor) -> Tensor:
-    return tf.pad(net, [(0, 0), (1, 1), (1, 1), (0, 0)])

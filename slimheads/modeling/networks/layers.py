@@ -74,6 +74,11 @@ def flatten(net: Tensor) -> Tensor:
     return tf.reshape(net, [-1, int(np.prod(net.shape.as_list()[1:]))], name="flatten")
 
 
+def padded(net: Tensor, rows: int, columns: int) -> Tensor:
+    """With so many zeros on each side."""
+    return tf.pad(net, [(0, 0), (rows, rows), (columns, columns), (0, 0)])
+
+
 def dropout(net: Tensor, keep: float, is_training: bool) -> Tensor:
     return tf.nn.dropout(net, rate=1 - keep) if is_training else net
 

@@ -4,6 +4,7 @@ It has no batch norm: a batch holds lines of one width, whose statistics are not
 """
 
 from slimheads.core.settings import Architecture
+from slimheads.modeling.networks.layers import padded
 from slimheads.support.tf import Tensor, slim, tf
 
 _NEAR, _FAR = 41, 161  # Columns over which brightness and contrast are judged.
@@ -25,13 +26,13 @@ def preprocess(lines: Tensor) -> Tensor:
 def trunk(lines: Tensor, is_training: bool, _: Architecture) -> Tensor:
     """`[N, H, W, 1]` -> `[N, 1, W / 4, 160]`."""
     with slim.arg_scope([slim.conv2d], weights_initializer=tf.variance_scaling_initializer(2.0)):
-        net = slim.conv2d(_padded(lines, 1, 1), 24, 4, stride=2, padding="VALID", scope="stem")
+        net = slim.conv2d(padded(lines, 1, 1), 24, 4, stride=2, padding="VALID", scope="stem")
         net = slim.max_pool2d(slim.conv2d(net, 32, 3, scope="strokes"), 2)
         net = slim.conv2d(net, 64, 3, scope="parts1")
         net = slim.max_pool2d(slim.conv2d(net, 72, 3, scope="parts2"), (2, 1), stride=(2, 1))
         # Unpadded in height, so that these see 32 rows alike wherever they lie; the maximum then finds the line.
-        net = slim.conv2d(_padded(net, 0, 1), 112, 3, padding="VALID", scope="characters1")
-        net = slim.conv2d(_padded(net, 0, 1), _FEATURES, (2, 3), padding="VALID", scope="characters2")
+        net = slim.conv2d(padded(net, 0, 1), 112, 3, padding="VALID", scope="characters1")
+        net = slim.conv2d(padded(net, 0, 1), _FEATURES, (2, 3), padding="VALID", scope="characters2")
         net = _highest_row(net)
     with slim.arg_scope([slim.conv2d], weights_initializer=tf.variance_scaling_initializer(0.3)):
         net += slim.conv2d(net, _FEATURES, (1, 3), scope="line1")
@@ -40,10 +41,6 @@ def trunk(lines: Tensor, is_training: bool, _: Architecture) -> Tensor:
         net += slim.conv2d(around, _FEATURES, 1, activation_fn=None, scope="context2")
         net += slim.conv2d(net, _FEATURES, (1, 5), scope="line2")
         return net + slim.conv2d(net, _FEATURES, (1, 3), scope="line3")
-
-
-def _padded(net: Tensor, rows: int, columns: int) -> Tensor:
-    return tf.pad(net, [(0, 0), (rows, rows), (columns, columns), (0, 0)])
 
 
 def _running_mean(row: Tensor, span: int) -> Tensor:
