@@ -1,4 +1,5 @@
 import json
+import operator
 import subprocess
 import sys
 
@@ -7,6 +8,7 @@ from helpers import ROOT, pack, refused, run, script
 
 from slimheads.commands import COMMANDS
 from slimheads.support import files
+from slimheads.support.parallel import cores, map_on_cores
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -87,3 +89,7 @@ def test_publishing_puts_the_old_files_back_when_a_move_fails(tmp_path, monkeypa
             (stage / name).write_text("new")
         files.publish(stage, "index")
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a": "old", "index": "old"}
+
+
+def test_a_helper_process_leaves_the_other_cores_to_the_other_helpers():
+    assert set(map_on_cores(operator.call, [cores] * 6, workers=2)) == {1}

@@ -43,7 +43,7 @@ def run(flags: argparse.Namespace) -> int:
     from slimheads.inference.predictor import Predictor
     from slimheads.support.parallel import cores
 
-    predictor = Predictor(flags.model_path, bit_depth=flags.bit_depth)
+    predictor = Predictor(flags.model_path, bit_depth=flags.bit_depth, spins=False)
     failures = 0
 
     def report(problem: str) -> None:

@@ -63,11 +63,13 @@ class Predictor:
     Args:
         model_path: Any exported file, or the export folder. Only an ONNX file needs no TensorFlow.
         bit_depth: The depth at which 16-bit pictures are read, if not the one of the training set.
+        spins: Whether ONNX Runtime's threads stay awake between layers. That is faster, unless other work, such as
+            `stream`'s `workers`, needs the cores.
     """
 
-    def __init__(self, model_path: str | os.PathLike[str], *, bit_depth: int | None = None) -> None:
+    def __init__(self, model_path: str | os.PathLike[str], *, bit_depth: int | None = None, spins: bool = True) -> None:
         self.path = Path(model_path)
-        self._runtime = open_model(self.path)
+        self._runtime = open_model(self.path, spins)
         self.description = self._runtime.description
         self.task = self.description.task
         self.spec = self.task.input.with_bit_depth(bit_depth)

@@ -27,7 +27,7 @@ class Runtime:
     run: Callable[[np.ndarray], Outputs]  # uint8 [N, height, width, channels] or int32 [N, length] -> outputs by name
 
 
-def open_model(path: Path) -> Runtime:
+def open_model(path: Path, spins: bool = True) -> Runtime:
     """Takes any exported file, a SavedModel folder, or a whole export folder."""
     if path.is_dir() and not (path / "saved_model.pb").exists():
         names = ("model.onnx", "frozen_inference_graph.pb", "saved_model", "model.tflite")
@@ -41,7 +41,12 @@ def open_model(path: Path) -> Runtime:
         path = path.with_name(path.name.rpartition(".ckpt")[0] + ".ckpt.meta")
     if not path.exists():
         raise UserError(f"{path} does not exist. Give a file that export_inference_graph wrote.")
-    loaders = {".onnx": _onnx, ".tflite": _tflite, ".pb": _frozen_graph, ".meta": _checkpoint}
+    loaders: dict[str, Callable[[Path], Runtime]] = {
+        ".onnx": partial(_onnx, spins=spins),
+        ".tflite": _tflite,
+        ".pb": _frozen_graph,
+        ".meta": _checkpoint,
+    }
     loader = _saved_model if path.is_dir() or path.name == "saved_model.pb" else loaders.get(path.suffix.lower())
     advice = "Give a .pb, .onnx or .tflite file that export_inference_graph wrote."
     if loader is None:
@@ -91,18 +96,18 @@ def import_onnxruntime() -> Any:
     return onnxruntime
 
 
-def onnx_session(model: bytes, threads: int | None = None) -> Any:
+def onnx_session(model: bytes, threads: int | None = None, spins: bool = True) -> Any:
     """By default, with a thread for each core."""
     onnxruntime = import_onnxruntime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads or cores(), 4
     # Long enough to bridge the gaps between layers. By default, an idle thread holds its core for 10 ms or more.
-    options.add_session_config_entry("session.intra_op.spin_duration_us", "100")
+    options.add_session_config_entry("session.intra_op.spin_duration_us", "100" if spins else "0")
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
-def _onnx(path: Path) -> Runtime:
-    session = onnx_session(path.read_bytes())
+def _onnx(path: Path, spins: bool) -> Runtime:
+    session = onnx_session(path.read_bytes(), spins=spins)
     description = Description.parse(session.get_modelmeta().custom_metadata_map[NODE_NAME], path)
     names, input_name = list(description.outputs), description.input_name
 

@@ -15,9 +15,13 @@ T = TypeVar("T")
 R = TypeVar("R")
 _FEWEST_CHUNKS = 5  # Fewer are done sooner than other processes could start.
 _MOST_WORKERS = 60  # Windows can wait on 63 handles, and the pool needs three of them.
+_is_helper = threading.Event()
 
 
 def cores() -> int:
+    """Those that this process should use. A helper process has one, since the others have helpers of their own."""
+    if _is_helper.is_set():
+        return 1
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -75,6 +79,7 @@ def _in_processes(function: Callable[[T], R], rest: Iterator[T], workers: int) -
 def _start_worker(parent: int) -> None:
     import cv2
 
+    _is_helper.set()
     cv2.setNumThreads(1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl+C.
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
