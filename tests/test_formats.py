@@ -28,8 +28,11 @@ def test_old_records_runs_and_exports_still_work(tmp_path, stored):
         predictor = Predictor(model)
         got = predictor.outputs(predictor.spec.prepare(source)[None])["probabilities"][0]
         assert np.allclose(got, sample["outputs"]["probabilities"], atol=1e-4)
-        assert predictor.predict(source)[0].error is None
-    assert "train examples" in run("evaluate", "--model_path", folder / "export", "--split", "train").out
+        [prediction] = predictor.predict(source)
+        if not predictor.task.reads_lines:
+            assert prediction.confidence == pytest.approx(max(sample["outputs"]["probabilities"]), abs=1e-4)
+    title = "Whole strings right" if predictor.task.reads_lines else "Accuracy"
+    assert title in run("evaluate", "--model_path", folder / "export", "--split", "train").out
     run(
         "export_inference_graph",
         "--trained_checkpoint_prefix",

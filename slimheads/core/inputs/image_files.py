@@ -16,6 +16,7 @@ MAX_PIXELS = 80_000_000
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF", "PPM", "AVIF", "JPEG2000")
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 ORIENTATION = 0x0112
+SIDEWAYS = (5, 6, 7, 8)  # The orientations that swap height and width.
 _PNG_DEPTH_AT = 24
 _SMALL_FILE = 2**16
 
@@ -155,7 +156,7 @@ def to_8_bits(pixels: np.ndarray, bits: int) -> np.ndarray:
 
 def _upright(pixels: np.ndarray, orientation: object) -> np.ndarray:
     """Pillow's `exif_transpose` also rewrites the other tags, and fails on those that cameras fill in wrongly."""
-    if orientation in (5, 6, 7, 8):
+    if orientation in SIDEWAYS:
         pixels = pixels.swapaxes(0, 1)
     if orientation in (2, 3, 6, 7):
         pixels = pixels[:, ::-1]

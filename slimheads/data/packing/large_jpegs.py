@@ -23,9 +23,10 @@ class Reduced(NamedTuple):
 
 def eighth_if_near(whole: tuple[int, ...], wanted: tuple[int, ...]) -> tuple[int, ...]:
     """The size `wanted`; or an eighth of `whole`, if that is only a little smaller, as for most phones' photos."""
+    if math.prod(whole) < LEAST_PIXELS or any(side % _BLOCK for side in whole):
+        return wanted
     eighth = whole[0] // _BLOCK, whole[1] // _BLOCK
-    is_exact = math.prod(whole) == math.prod(eighth) * _BLOCK**2 >= LEAST_PIXELS
-    return eighth if is_exact and 0.9 * wanted[0] <= eighth[0] <= wanted[0] else wanted
+    return eighth if 0.9 * wanted[0] <= eighth[0] <= wanted[0] else wanted
 
 
 def reduced(source: Any, height: int, width: int) -> Reduced | None:
@@ -41,8 +42,7 @@ def reduced(source: Any, height: int, width: int) -> Reduced | None:
                     return None
                 scans = file.read()  # Pillow has read up to the first.
                 orientation = image.getexif().get(image_files.ORIENTATION)
-                is_turned = orientation in (5, 6, 7, 8)
-                size = image.size if is_turned else (image.height, image.width)
+                size = image.size if orientation in image_files.SIDEWAYS else (image.height, image.width)
                 scale = _scale(size, (height, width))
                 image.draft(None, (image.width // scale, image.height // scale))
                 pixels = np.atleast_3d(image_files.from_pillow(image))
