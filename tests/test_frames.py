@@ -12,6 +12,7 @@ import pytest
 from helpers import frame, frame_table, line_picture, line_table, made_up_texts, pack, refused, run, save
 from hypothesis import given
 from hypothesis import strategies as st
+from onnx import load as load_onnx
 
 from slimheads import Predictor, Reader, UserError
 from slimheads.core.lines import Line, core_map
@@ -145,6 +146,12 @@ def test_the_tuned_finder_is_exported_and_gives_the_same_map_in_both_files(frame
         for path in (folder / "finder.onnx", folder / "finder.pb", base_reader.FOLDER / "finder.onnx")
     )
     assert onnx == pytest.approx(frozen, abs=1e-3) and np.abs(onnx - untuned).max() > 0.01
+
+
+def test_the_exported_finder_holds_none_of_the_converters_reshapes(frames_run):
+    nodes = load_onnx(frames_run / "training/inference_graph_pb/finder.onnx").graph.node
+    layers = {"Sub", "Mul", "Add", "Relu", "Conv", "ConvTranspose", "Sigmoid"}
+    assert [node.name for node in nodes if node.op_type not in layers] == ["rows_first", "plain"]
 
 
 def test_a_model_of_frames_uses_its_finder_in_predict_too_and_says_if_it_is_gone(tmp_path, frames_run):

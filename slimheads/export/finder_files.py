@@ -21,6 +21,7 @@ def write_finder(values: Values, folder: Path) -> None:
 
 def finder_onnx(values: Values) -> bytes:
     model = converted(_frozen(values, planar=True), [ImageSpec.tensor, FINDER_OUTPUT])
+    _drop_reshapes(model)
     _spread_by_convolving(model)
     _give_a_plain_map(model)
     return model.SerializeToString()
@@ -37,6 +38,25 @@ def _frozen(values: Values, planar: bool) -> Any:
         tf.identity(tf.transpose(cores, [0, 3, 1, 2]) if planar else cores, FINDER_OUTPUT)
         assign(session, variables_by_name(), values)
         return frozen(session, [FINDER_OUTPUT])
+
+
+def _drop_reshapes(model: Any) -> None:
+    """The converter moves the single channel to the end and back, in ways that vary from run to run.
+
+    OpenCV 4 cannot import some of them, and none is needed: all that lies between works on each value alone.
+    """
+    for node in list(model.graph.node):
+        if node.op_type in ("Reshape", "Squeeze", "Unsqueeze"):
+            source, result = node.input[0], node.output[0]
+            model.graph.node.remove(node)
+            # The graph's input and output keep their names.
+            old, new = (source, result) if result == FINDER_OUTPUT else (result, source)
+            for other in model.graph.node:
+                other.input[:] = [new if name == old else name for name in other.input]
+                other.output[:] = [new if name == old else name for name in other.output]
+    used = {name for node in model.graph.node for name in node.input}
+    for unused in [one for one in model.graph.initializer if one.name not in used]:
+        model.graph.initializer.remove(unused)
 
 
 def _spread_by_convolving(model: Any) -> None:
