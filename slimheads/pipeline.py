@@ -113,7 +113,10 @@ def _check_same_data(work_dir: Path, options: PipelineOptions, listing: Listing 
     options = replace(options, pack=replace(options.pack, keep_split_of=earlier.path))
     with files.staging(work_dir, "check") as scratch:
         if not same_examples(earlier, _make_records(scratch, options, listing, watcher.progress_only())):
-            raise UserError(f"{logdir} was trained on other data. Choose another `work_dir`, or delete {logdir}.")
+            raise UserError(
+                f"{logdir} was trained on other data, or on the same packed with other options. "
+                f"Choose another `work_dir`, or delete {logdir}."
+            )
 
 
 def _packing_for_the_network(options: PipelineOptions) -> PackOptions:

@@ -43,6 +43,12 @@ def test_boxes_are_in_the_frame_even_with_a_region():
         assert (left + width / 2, top + height / 2) == pytest.approx((LEFT + place * PITCH + 17, 285), abs=5)
 
 
+def test_the_expected_text_may_be_a_list_of_lines():
+    pixels = frame("K45A7", "12/28")
+    assert Reader(expect=["K45A7", "12/28"], min_confidence=0).read(pixels).status == "ok"
+    assert Reader(expect=["K45A7", "12/29"], min_confidence=0).read(pixels).status == "no_match"
+
+
 @pytest.mark.parametrize("dots", [False, True])
 @pytest.mark.parametrize("pattern", [None, r"[A-Z]\d{2}-\d[A-Z]\d", CODE])
 def test_a_misprint_is_never_ok_for_the_expected_text(dots, pattern):

@@ -44,3 +44,7 @@ if (model.exclusive) {
   const best = outputs.classes.data[0];
   console.log(`answer: ${model.classes[best]} ${outputs.probabilities.data[best]}`);
 }
+if (model.inspection) {
+  const score = outputs.reject_score.data[0];
+  console.log(`verdict: ${score < model.inspection.threshold ? "pass" : "reject"} ${score}`);
+}

@@ -62,6 +62,9 @@ def main(model_path: str, source: str) -> None:
         if model["exclusive"]:
             probabilities = session.run("probabilities:0", feed)[0]
             print("answer:", model["classes"][probabilities.argmax()], probabilities.max())
+        if model.get("inspection"):
+            score = session.run("reject_score:0", feed)[0]
+            print("verdict:", "pass" if score < model["inspection"]["threshold"] else "reject", score)
 
 
 if __name__ == "__main__":

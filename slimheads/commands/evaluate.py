@@ -47,7 +47,8 @@ def show(evaluation: "Evaluation") -> None:
         say(f"{_span(metrics['interval'])}{groups}; the character error rate is {metrics['character_error_rate']:.2%}")
     if cut := metrics.get("at_min_confidence"):
         accepted, error = _percent(cut["accepted_share"]), _percent(cut["error"])
-        say(f"At --min_confidence {cut['threshold']:g}: {accepted} accepted, {error} of them wrong")
+        wrong = f", {error} of them wrong" if cut["accepted_share"] else ""
+        say(f"At --min_confidence {cut['threshold']:g}: {accepted} accepted{wrong}")
     if none := metrics.get("none"):
         say(f"Of {none['count']:,} _none examples, which are counted apart, {none['declined']:,} were declined")
     for name, promise in metrics.get("max_error", {}).get("questions", {}).items():

@@ -46,11 +46,10 @@ def run(flags: argparse.Namespace) -> int:
     from slimheads.inference.reading import overlay
     from slimheads.inference.reading.reader import Reader, load_grey
 
-    expect = "\n".join(flags.expect) if flags.expect else None
     reader = Reader(
         flags.model_path,
         pattern=flags.pattern,
-        expect=expect,
+        expect=flags.expect,
         roi=flags.roi,
         min_confidence=flags.min_confidence,
         bit_depth=flags.bit_depth,

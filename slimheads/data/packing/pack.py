@@ -139,7 +139,8 @@ def _report_groups(listing: Listing, assigned: splits.Assignment, watcher: Watch
     tie = "share a text or a group" if listing.kind == "line" else "are near-copies or share a group"
     watcher.note(
         f"{grouping.examples:,} of the {len(assigned.groups):,} examples {tie}. They form "
-        f"{grouping.count:,} groups, which are never cut between splits. The largest is {some(largest, 2)}."
+        f"{grouping.count:,} group{'s' * (grouping.count > 1)}. No group is cut between splits. "
+        f"The largest is {some(largest, 2)}."
     )
     return grouping
 

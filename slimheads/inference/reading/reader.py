@@ -42,7 +42,7 @@ class Reader:
     Args:
         model_path: An exported model of lines. By default, the one that ships with the package.
         pattern: One regular expression for each line.
-        expect: Is compared with the reading, and never steers it.
+        expect: The text, or one for each line. It is compared with the reading, and never steers it.
         roi: Left, top, width and height of the part to read.
         min_confidence: Below this, a reading is not `ok`.
         bit_depth: The depth at which 16-bit frames are read, if not the one of the training set.
@@ -53,7 +53,7 @@ class Reader:
         model_path: str | os.PathLike[str] | None = None,
         *,
         pattern: str | Sequence[str] | None = None,
-        expect: str | None = None,
+        expect: str | Sequence[str] | None = None,
         roi: tuple[int, int, int, int] | None = None,
         min_confidence: float = 0.9,
         bit_depth: int | None = None,
@@ -69,7 +69,8 @@ class Reader:
         self.bit_depth = predictor.spec.bit_depth
         given = [pattern] if isinstance(pattern, str) else pattern or ()
         self._patterns = [Pattern.parse(line, self.classes) for one in given for line in _split_lines(one)]
-        self._expect = None if expect is None else plain_text(expect)
+        expected = [expect] if isinstance(expect, str) else expect
+        self._expect = None if expected is None else plain_text("\n".join(expected))
         if unknown := sorted(set(self._expect or "") - {*self.classes, "\n"}):
             raise UserError(f"The model has no character for {some(unknown)} in the expected text.")
         self._roi, self._min_confidence = roi, min_confidence
