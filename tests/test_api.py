@@ -144,7 +144,7 @@ def test_the_version_is_printed():
 def test_a_run_that_starts_from_another_holds_out_nothing_that_one_trained_on(tmp_path):
     options = {**QUICK, "num_steps": 1, "formats": "pb"}
     fit(colour_folders(tmp_path / "i", each=25), work_dir=tmp_path / "a", seed=3, network="shallow", **options)
-    later = fit(tmp_path / "i", work_dir=tmp_path / "b", init_from=tmp_path / "a/training", **options)
+    later = fit(tmp_path / "i", work_dir=tmp_path / "b", init_from=tmp_path / "a", **options)
     first, second = (DataSet.open(tmp_path / name / "datasets/train.record") for name in "ab")
     assert contents(second, "test") == contents(first, "test") and not [
         one for one in later.metrics["warnings"] if "trained on" in one

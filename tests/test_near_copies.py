@@ -180,3 +180,12 @@ def test_one_bright_picture_moves_nothing_and_the_old_model_is_warned(tmp_path, 
 @given(st.integers(1, 30), st.integers(1, 9))
 def test_equal_groups_count_once_each(count, size):
     assert effective_count(np.repeat(np.arange(count), size)) == pytest.approx(count)
+
+
+@pytest.mark.parametrize("count", [40, 200, 600])
+def test_likeness_does_not_hang_on_rounding(count):
+    rng = np.random.default_rng(0)
+    sample, others = (rng.normal(size=(size, 22, 22)).astype(np.float32) for size in (count, 20))
+    # In another order, the sums are the same but for their rounding.
+    one, other = (near_copies._fit(near_copies._VIEWS[0], rows)(others) for rows in (sample, sample[::-1]))
+    assert one @ one.T == pytest.approx(other @ other.T, abs=1e-3)

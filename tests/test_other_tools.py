@@ -201,12 +201,12 @@ def test_tags_are_predicted_as_a_list_and_scored_one_by_one(tmp_path):
     assert "ink; jam" in run("predict", "--model_path", model, tmp_path / "new.txt").out
 
 
-@pytest.mark.parametrize(("compression", "feature"), [("", "label"), ("GZIP", "text")])
-def test_other_tools_records_give_names_and_splits(tmp_path, write, compression, feature):
+@pytest.mark.parametrize(("compression", "feature", "ending"), [("", "label", "record"), ("GZIP", "text", "tfrecord")])
+def test_other_tools_records_give_names_and_splits(tmp_path, write, compression, feature, ending):
     folder = colour_folders(tmp_path / "i", names=("red", "blue"), each=2)
     write("r/labels.txt", "0:blue\n1:red\n")
     for number, split in enumerate(("train", "validation")):
-        with tf.io.TFRecordWriter(str(tmp_path / f"r/x_{split}_00000-of-00001.tfrecord"), compression) as writer:
+        with tf.io.TFRecordWriter(str(tmp_path / f"r/x_{split}_00000-of-00001.{ending}"), compression) as writer:
             for label, name in enumerate(("blue", "red")):
                 example = tf.train.Example()
                 features = example.features.feature
@@ -214,8 +214,12 @@ def test_other_tools_records_give_names_and_splits(tmp_path, write, compression,
                 features["image/class/label"].int64_list.value.append(label if feature == "label" else 7)
                 features["image/class/text"].bytes_list.value.append(name.encode() * (feature == "text"))
                 writer.write(example.SerializeToString())
-    data = pack(tmp_path / "x.record", "--records_path", tmp_path / "r").data
-    assert data.task.classes == ("blue", "red") and data.class_counts["validation"] == [[1, 1]]
+    own = tmp_path / "r/x.record"
+    for _ in range(2):  # The second time, its own records lie among the others.
+        data = pack(own, "--records_path", tmp_path / "r").data
+        assert data.task.classes == ("blue", "red")
+        assert data.class_counts["train"] == data.class_counts["validation"] == [[1, 1]]
+    assert "already" in refused("generate_tfrecord", "--records_path", own, "--output_path", tmp_path / "y")
     assert "not a TFRecord" in refused(
         "generate_tfrecord", "--records_path", tmp_path / "r/labels.txt", "--output_path", tmp_path / "y"
     )

@@ -185,7 +185,9 @@ class Run:
 
 
 def find_checkpoint(path: Path) -> tuple[Run, int]:
-    """`training/model.ckpt-5265` names that step; a run folder names its best checkpoint."""
+    """`training/model.ckpt-5265` names that step; a run folder, or a pipeline's, names its best checkpoint."""
+    if not (path / RUN_FILE).is_file() and (path / "training" / RUN_FILE).is_file():
+        path /= "training"
     match = _CHECKPOINT.fullmatch(path.name)
     run = Run.open(path.parent if match else path)
     progress, on_disk = run.progress(), run.steps_on_disk()

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from pathlib import Path
 
 from PIL import Image
@@ -33,10 +34,11 @@ def natural_order(name: str) -> tuple[str, str]:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name), name
 
 
-def entries(folder: Path, pass_over: PassOver | None = None) -> list[Path]:
-    """What the user put directly in `folder`."""
+def entries(folder: Path, pass_over: PassOver | None = None, with_records: bool = False) -> list[Path]:
+    """What the user put directly in `folder`. A `.record` file counts as slimheads' own, unless `with_records`."""
     names = sorted(os.listdir(folder), key=natural_order)
-    return [folder / name for name in names if _is_data(os.fspath(folder), name, pass_over)]
+    is_data = partial(_is_data, os.fspath(folder), pass_over=pass_over)
+    return [folder / name for name in names if is_data(name.removesuffix(".record") if with_records else name)]
 
 
 def image_names(folder: str | os.PathLike[str], pass_over: PassOver | None = None) -> Iterator[str]:

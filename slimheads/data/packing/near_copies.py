@@ -19,6 +19,7 @@ from slimheads.support.speed import one_blas_thread
 
 SIDE = 32  # Of a thumbnail.
 _WINDOW = SIDE - 2  # What is compared, which leaves a pixel for shifts.
+_PATTERNS = 256  # How many of a set's patterns describe a picture.
 _FIT_SAMPLE = 4096
 # Neighbours at these ranks, and at half of each, show how fast distance grows. The largest bounds a burst's size.
 _RANKS = (8, 16, 32, 64, 128)
@@ -85,11 +86,11 @@ def find_links(count: int, read: ReadThumbnails, advance: Callable[[int], None])
     if count < _RANKS[0]:
         return Links.joined([])
     effort = next(effort for effort in _EFFORTS if count <= effort.most_pictures)
-    sample = _spectra(_logarithm(read(np.arange(min(count, _FIT_SAMPLE)))), _Pose())
-    describers = [_fit(view, sample) for view in _VIEWS]
     found: list[Links] = []
     done = 0
     with one_blas_thread(), ThreadPoolExecutor(cores()) as pool:
+        sample = _spectra(_logarithm(read(np.arange(min(count, _FIT_SAMPLE)))), _Pose())
+        describers = [_fit(view, sample) for view in _VIEWS]
         for blocks in chunked(_blocks(count, read, effort, pool), 8 * cores()):
             found += pool.map(partial(_links_within, read, describers, effort), blocks)
             done += sum(map(len, blocks))
@@ -125,7 +126,13 @@ def _fit(view: _View, sample: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     variances, patterns = variances[::-1].clip(0), patterns[:, ::-1]
     # In a small set, the later patterns are those of single objects, which must keep their strength.
     floor = variances[min(view.whitened, len(sample) // 10)] + 1e-6
-    whitening = (patterns / np.sqrt(variances + floor))[:, :256]
+    whitening = patterns / np.sqrt(variances + floor)
+    shown = int((variances > 1e-5 * variances[0]).sum())
+    if shown >= _PATTERNS:
+        whitening = whitening[:, :_PATTERNS]
+    elif shown < len(variances):
+        # Rounding alone orders the patterns that no picture shows, so they share the places that are left.
+        whitening[:, shown:] *= np.sqrt(min(1, (_PATTERNS - shown) / (len(variances) - shown)))
     return lambda spectra: _unit((filtered(spectra) - mean) @ whitening)
 
 

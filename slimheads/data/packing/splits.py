@@ -60,7 +60,7 @@ def assign(candidates: Candidates, options: SplitOptions, watcher: Watcher) -> A
     if len(moved):
         watcher.note(
             f"{len(moved):,} examples that were held out now share a group with earlier training examples, so they "
-            "train too. For a fresh split, pack to a new path."
+            "train too. For a fresh split, pack to a new path without `keep_split_of`."
         )
     return Assignment(splits, smallest[groups], near_copy_of)
 

@@ -21,12 +21,18 @@ def read_records(path: Path, options: SourceOptions) -> Listing:
     """`path` is a file or a folder. A file's name may give its split, as in `flowers_validation_00000-of-00005`."""
     listing, files = Listing("image"), [path]
     if path.is_dir():
-        files = [file for file in entries(path) if file.is_file() and _RECORDS.fullmatch(file.name)]
-        for file in entries(path):
-            if file not in files and file.name != _NAMES_FILE:
+        files = []
+        for file in entries(path, with_records=True):
+            if _is_own(file):
+                listing.pass_over(str(file), "written by slimheads")
+            elif file.is_file() and _RECORDS.fullmatch(file.name):
+                files.append(file)
+            elif file.name != _NAMES_FILE:
                 listing.pass_over(str(file), "not named like a TFRecord")
+    elif _is_own(path):
+        raise UserError(f"slimheads packed {path} already. Give it to train as `record_path`.")
     if not files:
-        raise UserError(f"{path} holds no file named like a TFRecord. Give one such file as `records_path`.")
+        raise UserError(f"{path} holds no file named like another tool's TFRecord. Give one as `records_path`.")
     names = _class_names(files[0].with_name(_NAMES_FILE), options)
     for file in files:
         split = split_named(file.name) if path.is_dir() else None
@@ -44,6 +50,12 @@ def read_records(path: Path, options: SourceOptions) -> Listing:
             name = f"{file}#{number}/{name}" if name else f"{file}#{number}"
             listing.examples.append(Example(name, pictures[0], (Tags.of(labels),), split or "train"))
     return listing
+
+
+def _is_own(file: Path) -> bool:
+    """Such as `x.record` or `x.test.record`, beside `x.task.json`."""
+    stems = file.stem, file.stem.rpartition(".")[0]
+    return file.suffix == ".record" and any(file.with_name(f"{stem}.task.json").is_file() for stem in stems)
 
 
 def _examples(file: Path) -> Iterator[Any]:
