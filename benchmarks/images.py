@@ -59,9 +59,10 @@ def main() -> None:
         training = common.train(records, logdir, *options)
         part = "validation" if name == "xyz" else "test"  # Its test part holds nothing but copies.
         metrics = common.evaluate(common.export(logdir), "--record_path", records, "--split", part)
-        scored = f"{metrics['accuracy']:.2%}", f"{metrics['count']:,} ({part})"
+        whole = metrics.get("accuracy_with_near_copies", metrics["accuracy"])  # As published scores count it.
+        scored = f"{whole:.2%}", f"{metrics['accuracy']:.2%} of {metrics['count']:,} ({part})"
         rows.append((name, " ".join(options), *scored, f"{training.seconds:.0f} s", f"{training.megabytes:.0f} MB"))
-    common.print_table(("Data", "Flags", "Accuracy", "Examples", "train.py", "Memory"), rows)
+    common.print_table(("Data", "Flags", "Accuracy", "Without near-copies", "train.py", "Memory"), rows)
 
 
 if __name__ == "__main__":
