@@ -59,7 +59,7 @@ def steps(work: Path, size: int) -> dict[str, tuple[float, float]]:
     }
     model = "--model_path", common.export(logdir) / "model.onnx"
     whole_part = "--record_path", records, "--split", "train", "--report_dir", work / "report"
-    results["Evaluating the training part"] = watched(partial(common.command, "evaluate", *model, *whole_part))
+    results["Evaluating the training split"] = watched(partial(common.command, "evaluate", *model, *whole_part))
     uncache(images)
     results["Predicting every file"] = watched(partial(common.command, "predict", *model, images))
     return results
