@@ -52,7 +52,7 @@ def assert_outputs(runtime, folder, source, expected):
     model = json.loads((folder / "model.json").read_text("utf-8"))
     for tensor in (head["tensor"] for head in model["heads"]):
         assert np.array(printed[tensor], float) == pytest.approx(np.ravel(expected[tensor]), abs=1e-3)
-    if model["inspection"]:
+    if model["inspection"] and runtime != "opencv4.14":  # That one is no example, and prints only tensors.
         score = float(np.ravel(expected["reject_score"])[0])
         assert printed["verdict:"][0] == ("pass" if score < model["inspection"]["threshold"] else "reject")
         assert float(printed["verdict:"][1]) == pytest.approx(score, abs=1e-3)

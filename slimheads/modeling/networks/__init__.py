@@ -114,7 +114,9 @@ NETWORKS = {
     "compact": _tuned(
         compact.compact, Budget(epochs=60, min_steps=400, max_examples=480_000, extension=3, hard_below=0.9)
     ),
-    "wide": _tuned(compact.wide, Budget(epochs=60, min_steps=400, max_examples=650_000, extension=1.7, hard_below=0.93)),
+    "wide": _tuned(
+        compact.wide, Budget(epochs=60, min_steps=400, max_examples=650_000, extension=1.7, hard_below=0.93)
+    ),
     "vgg6": Network(
         input_kind="image",
         preprocess=classic.centre,
