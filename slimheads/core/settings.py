@@ -24,6 +24,7 @@ class TextSettings:
     characters: int = 0  # The input's length.
     ngram_rows: int = 0
     encoder: str = ""
+    encoder_taps: int = 1  # How many of its layers the heads see: the last, and others evenly spaced below it.
     piece_count: int = 0
 
 

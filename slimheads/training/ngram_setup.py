@@ -20,7 +20,7 @@ from slimheads.training.pool import Pool
 _TABLE_VALUES, _LEAST_ROWS = 3e6, 30_000  # 12 MB, unless there are over a hundred classes.
 _MOST_TEXTS = 100_000  # The weights are firm long before.
 _WORD_WEIGHT = 2  # A text has far fewer words than runs of characters.
-_PRIOR_TEXTS, _LEAST_INFORMATION, _INFORMATION_POWER = 2, 0.02, 0.25
+_PRIOR_TEXTS, _LEAST_INFORMATION, _INFORMATION_POWER = 2, 0.1, 0.75
 
 
 def letters(run: Run) -> Values:
@@ -82,8 +82,11 @@ class Counts:
 
 
 def _weights(texts: np.ndarray | int, information: np.ndarray | int, total: int) -> np.ndarray:
-    """The inverse document frequency, raised for an n-gram that tells the classes apart."""
-    return (np.log((1 + total) / (1 + texts)) + 1) * (information + _LEAST_INFORMATION) ** _INFORMATION_POWER
+    """The root of the inverse document frequency, raised for an n-gram that tells the classes apart.
+
+    Both favour rare n-grams. Without the root, common ones count for too little where tone or style is the class.
+    """
+    return np.sqrt(np.log((1 + total) / (1 + texts)) + 1) * (information + _LEAST_INFORMATION) ** _INFORMATION_POWER
 
 
 def _information(holds: sparse.csr_array, truths: np.ndarray) -> np.ndarray:

@@ -87,5 +87,5 @@ def prepare(
         counts = counts.sized(is_held_out, known)
         known = known | counts.values(is_held_out, known)
     if run.network.pretrained and minilm.MEAN not in known:
-        known = known | minilm.standardisation(pool.inputs[:2000])
+        known = known | minilm.standardisation(pool.inputs[:2000], run.architecture)
     return Setup(counts.run, drawn, known, pool, counts)

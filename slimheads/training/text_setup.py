@@ -12,7 +12,7 @@ from slimheads.core.inputs.tokens import CHARACTER_PATTERN, PRESPLIT_PATTERN, RE
 from slimheads.core.settings import TextSettings
 from slimheads.core.watcher import Watcher
 from slimheads.data.records import DataSet
-from slimheads.modeling.networks import textcnn
+from slimheads.modeling.networks import minilm, textcnn
 from slimheads.modeling.networks.network import Values
 from slimheads.modeling.runs import Run
 from slimheads.support.errors import UserError
@@ -39,7 +39,10 @@ def settings(data: DataSet, options: TrainOptions, parent: Run | None) -> TextSe
     if spec.token_pattern != CHARACTER_PATTERN:
         return sizes
     sizes = replace(sizes, characters=spec.length, ngram_buckets=0, ngram_rank=_RANK * (classes > 2 * _RANK))
-    return replace(sizes, encoder=spec.encoder.name, piece_count=spec.encoder.count) if spec.encoder else sizes
+    if not spec.encoder:
+        return sizes
+    name = spec.encoder.name
+    return replace(sizes, encoder=name, encoder_taps=minilm.TAPS[name], piece_count=spec.encoder.count)
 
 
 def starting_values(run: Run, data: DataSet, embeddings: Path | None, present: Values, watcher: Watcher) -> Values:

@@ -13,7 +13,10 @@ from slimheads.support.tf import Tensor, tf
 PIECES, MEAN, SCALE = "minilm/embeddings/word_embeddings", "minilm/head/mean", "minilm/head/scale"
 _WIDTH, _HEADS, _POSITIONS, _EPSILON = 384, 12, 512, 1e-12
 _LAYERS = {"english": 6, "multilingual": 12}
-_LENGTH = 4  # Of the vector that the heads see.
+# The multilingual encoder was taught to give translations one vector. Its lower layers keep what that wipes out.
+TAPS = {"english": 1, "multilingual": 3}
+_LOWER_TAP_WEIGHT = 0.7
+_LENGTH = 3  # Of the vector that the heads see.
 
 
 def rename_weights(tensors: Values) -> Values:
@@ -50,7 +53,7 @@ ENCODERS = {
 
 
 def sentence(piece_ids: Tensor, architecture: Architecture) -> Tensor:
-    """int32 `[N, length]`, padded with -1 -> the mean of the pieces' vectors at unit length, `[N, 384]`."""
+    """int32 `[N, length]`, padded with -1 -> `[N, taps, 384]`: the mean of a layer's vectors, at unit length."""
     settings, present = architecture.text, tf.cast(tf.minimum(piece_ids + 1, 1), tf.float32)
     # The time grows with the length, so the padding that all of the texts share is dropped.
     count = tf.cast(tf.reduce_max(tf.reduce_sum(present, axis=1)), tf.int32)
@@ -61,28 +64,36 @@ def sentence(piece_ids: Tensor, architecture: Architecture) -> Tensor:
         net += transformer.frozen_vector("token_type_embeddings", 2, _WIDTH)[0]
         net = transformer.layer_norm(net, "LayerNorm", _EPSILON)
     unheeded = tf.reshape(present - 1, [-1, 1, 1, count]) * 1e4
-    for layer in range(_LAYERS[settings.encoder]):
+    layers, sums = _LAYERS[settings.encoder], []
+    for layer in range(layers):
         with tf.variable_scope(f"layer{layer}"):
             net = transformer.layer_norm(net + transformer.attention(net, _HEADS, unheeded), "norm1", _EPSILON)
             net = transformer.layer_norm(net + transformer.feed_forward(net), "norm2", _EPSILON)
-    sums = tf.reduce_sum(net * tf.expand_dims(present, 2), axis=1)
-    return sums * tf.rsqrt(tf.reduce_sum(sums * sums, axis=1, keepdims=True))
+        if (layer + 1) % (layers // settings.encoder_taps) == 0:
+            sums.append(tf.reduce_sum(net * tf.expand_dims(present, 2), axis=1, keepdims=True))
+    vectors = tf.concat(sums, axis=1)
+    return vectors * tf.rsqrt(tf.reduce_sum(vectors * vectors, axis=2, keepdims=True))
 
 
 def features(token_ids: Tensor, architecture: Architecture) -> Tensor:
-    """The n-grams' buckets, and then the sentence's vector."""
-    vector = sentence(token_ids[:, architecture.text.characters :], architecture)
-    return tf.concat([ngrams.buckets(token_ids, architecture), tf.reshape(vector, [-1, 1, 1, _WIDTH])], axis=3)
+    """The n-grams' buckets, and then the sentence's vectors."""
+    vectors = sentence(token_ids[:, architecture.text.characters :], architecture)
+    vectors = tf.reshape(vectors, [-1, 1, 1, architecture.text.encoder_taps * _WIDTH])
+    return tf.concat([ngrams.buckets(token_ids, architecture), vectors], axis=3)
 
 
-def pool(net: Tensor, is_training: bool, _: Architecture) -> Tensor:
+def pool(net: Tensor, is_training: bool, architecture: Architecture) -> Tensor:
+    taps = architecture.text.encoder_taps
     with tf.variable_scope("head"):
-        mean, scale = transformer.frozen_vector("mean", _WIDTH), transformer.frozen_vector("scale", 1)
-    return dropout((net[:, 0, 0, -_WIDTH:] - mean) * scale, 0.8, is_training)
+        mean, scale = transformer.frozen_vector("mean", taps * _WIDTH), transformer.frozen_vector("scale", taps)
+    centred = tf.reshape(net[:, 0, 0, -taps * _WIDTH :] - mean, [-1, taps, _WIDTH])
+    return dropout(tf.reshape(centred * scale[:, None], [-1, taps * _WIDTH]), 0.8, is_training)
 
 
-def standardisation(sample: np.ndarray) -> Values:
-    """The texts of one task lie close together, so their vectors are centred and enlarged."""
-    vectors = sample[:, 0, 0, -_WIDTH:]
-    spread = np.sqrt(vectors.var(axis=0).sum(keepdims=True))
-    return {MEAN: vectors.mean(axis=0), SCALE: _LENGTH / (spread + 0.05)}
+def standardisation(sample: np.ndarray, architecture: Architecture) -> Values:
+    """The texts of one task lie close together, so each layer's vectors are centred and enlarged."""
+    taps = architecture.text.encoder_taps
+    vectors = sample[:, 0, 0, -taps * _WIDTH :]
+    spreads = np.sqrt(vectors.var(axis=0).reshape(taps, _WIDTH).sum(axis=1))
+    weights = np.array([_LOWER_TAP_WEIGHT] * (taps - 1) + [1], np.float32)
+    return {MEAN: vectors.mean(axis=0), SCALE: _LENGTH * weights / np.linalg.norm(weights) / (spreads + 0.05)}

@@ -18,7 +18,8 @@ from slimheads.support.tf import Tensor, tf
 ROWS, WEIGHTS, TABLE = "ngrams/rows", "ngrams/weights", "ngrams/table"
 PRIME = 2**19 - 1
 BUCKETS = 2 * PRIME + 2  # Even ones are for runs of characters, odd ones for words, and 0 for padding.
-UNSEEN_ROW, FIRST_ROW = 1, 2  # Row 0 is for padding.
+BIAS_ROW, UNSEEN_ROW, FIRST_ROW = 0, 1, 2  # Padding also looks up row 0, but with a weight of 0.
+_BIAS_WEIGHT = 0.3  # As much as a strong n-gram has, so that both learn at one rate.
 _LONGEST_RUN, _MOST_NGRAMS = 4, 4096
 _SCAN = {1: 3001, 2: 3331, 4: 3671, 8: 4001}  # Distances and their multipliers, which reach a word's last 16 letters.
 _NEXT = 4093
@@ -83,6 +84,7 @@ def logits(features: Tensor, columns: int, architecture: Architecture, is_export
         sums = _sparse_sums(table, numbers, seen)
     # How much of a text is new counts too: it tells one that is unlike any seen.
     sums += tf.reduce_sum(shares * shares * (1 - is_seen), axis=1, keepdims=True) * tf.gather(table, [UNSEEN_ROW])
+    sums += _BIAS_WEIGHT * tf.gather(table, [BIAS_ROW])
     return projected(sums, columns, architecture)
 
 
