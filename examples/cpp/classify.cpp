@@ -66,7 +66,7 @@ void classify(cv::dnn::Net& net, const nlohmann::json& model, cv::Mat picture) {
   }
 }
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   if (argc < 3) {
     std::cerr << "usage: classify EXPORT_FOLDER PICTURE...\n";
     return 2;
@@ -83,4 +83,7 @@ int main(int argc, char** argv) {
     }
     classify(net, model, picture);
   }
+} catch (const std::exception& error) {
+  std::cerr << "Cannot use the ONNX export in " << argv[1] << ": " << error.what() << '\n';
+  return 2;
 }

@@ -9,7 +9,7 @@
 
 #include "frame_reader.hpp"
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   std::vector<std::string> frames, patterns;
   for (int at = 2; at < argc; ++at) {
     const bool isPattern = argv[at] == std::string("--pattern") && at + 1 < argc;
@@ -33,4 +33,7 @@ int main(int argc, char** argv) {
     std::cout << nlohmann::json{{"text", reading.text}, {"status", reading.status}, {"confidence", reading.confidence}, {"boxes", boxes}}
               << std::endl;
   }
+} catch (const std::exception& error) {
+  std::cerr << "Cannot use the ONNX export in " << argv[1] << ": " << error.what() << '\n';
+  return 2;
 }

@@ -10,6 +10,12 @@ using System.Globalization;
 using System.Text.Json.Nodes;
 
 CultureInfo.CurrentCulture = CultureInfo.InvariantCulture;
+AppDomain.CurrentDomain.UnhandledException += (_, failure) =>
+{
+    Console.Error.WriteLine(((Exception)failure.ExceptionObject).Message);
+    Environment.Exit(2);
+};
+if (args.Length < 2) throw new ArgumentException("Give a frozen graph and an input, or an export folder and frames.");
 if (Directory.Exists(args[0]))
 {
     ReadFrames.Run(args[0], args[1..]);

@@ -63,6 +63,15 @@ def assert_outputs(runtime, folder, source, expected):
         assert printed["answer:"][0] == model["classes"][int(np.ravel(expected["classes"])[0])]
 
 
+@pytest.mark.parametrize("program", ["csharp", "cpp-opencv", "cpp-reader"])
+def test_a_compiled_example_names_a_folder_that_holds_no_export(tmp_path, program):
+    words, _, environment = RUNTIMES.get(program, ([HOME / "read"], ".", {}))
+    result = subprocess.run(
+        [*words, tmp_path, "a.png"], env={**os.environ, **environment}, capture_output=True, text=True
+    )
+    assert result.returncode == 2 and str(tmp_path) in result.stderr.splitlines()[-1]  # Not a stack trace.
+
+
 @pytest.mark.parametrize(
     ("network", "runtime"),
     [
