@@ -124,6 +124,13 @@ def test_idx_files_keep_their_test_part(folder, packed, suffix):
     assert contents(data, "test") == {f"t10k-images-idx3-ubyte{suffix}#{n}": (str(n % 3),) for n in range(7)}
 
 
+def test_a_class_that_the_test_split_lacks_is_named(folder, packed):
+    fill(folder, "train/good/1.png", "train/crack/2.png", "test/good/3.png")
+    assert "the test split has no example of crack," in packed().err
+    save(folder / "test/crack/4.png", noise(9))
+    assert "has no example" not in packed().err
+
+
 def test_copies_in_a_users_split_are_counted_and_left_out(folder, packed):
     fill(folder, "train/a/1.png", "train/b/2.png", "val/a/3.png", "test/a/4.png")
     save(folder / "test/a/copy.bmp", np.dstack([noise(0)] * 3))

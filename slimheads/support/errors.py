@@ -16,6 +16,11 @@ def some(items: Sequence[str], most: int = 5) -> str:
     return ", ".join(items[:most]) + more
 
 
+def counted(count: int, noun: str) -> str:
+    """Such as `1 frame` or `2,000 frames`."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def not_installed(job: str, error: ModuleNotFoundError) -> UserError:
     """For what the light install leaves out."""
     return UserError(

@@ -14,13 +14,13 @@ from slimheads.data.options import PackOptions, SourceOptions
 from slimheads.data.packing import frame_lines, heads, image_content, line_content, line_labels, splits, text_content
 from slimheads.data.packing.corrections import apply_corrections, read_corrections
 from slimheads.data.packing.earlier import earlier_splits
-from slimheads.data.packing.splits import TRAIN
+from slimheads.data.packing.splits import TEST, TRAIN
 from slimheads.data.records import DataSet, Grouping
 from slimheads.data.shards import Rows
 from slimheads.data.sources.examples import Listing
 from slimheads.data.sources.gather import gather
 from slimheads.support import files, ledger
-from slimheads.support.errors import UserError, some
+from slimheads.support.errors import UserError, counted, some
 
 _CONTENT_READERS = {"image": image_content.read, "line": line_content.read, "text": text_content.read}
 _SHOWN_GROUPS = 4
@@ -139,7 +139,7 @@ def _report_groups(listing: Listing, assigned: splits.Assignment, watcher: Watch
     tie = "share a text or a group" if listing.kind == "line" else "are near-copies or share a group"
     watcher.note(
         f"{grouping.examples:,} of the {len(assigned.groups):,} examples {tie}. They form "
-        f"{grouping.count:,} group{'s' * (grouping.count > 1)}. No group is cut between splits. "
+        f"{counted(grouping.count, 'group')}. No group is cut between splits. "
         f"The largest is {some(largest, 2)}."
     )
     return grouping
@@ -151,6 +151,13 @@ def _report_gaps(task: Task, labels: np.ndarray, assigned: np.ndarray, watcher: 
         if unseen := [head.classes[label] for label in np.setdiff1d(held_out, column[assigned == TRAIN])]:
             outcome = "These may be misread" if task.reads_lines else "These will count as errors"
             watcher.note(f"In '{head.name}', training has no example of {some(unseen)}. {outcome}.")
+        untested = [
+            head.classes[label] for label in np.setdiff1d(np.arange(len(head.classes)), column[assigned == TEST])
+        ]
+        if untested and (assigned == TEST).any() and not task.reads_lines:
+            watcher.note(
+                f"In '{head.name}', the test split has no example of {some(untested)}, so its score ignores those."
+            )
     for split, name in enumerate(SPLITS):
         if not (assigned == split).any():
             watcher.note(f"The {name} split is empty.")
