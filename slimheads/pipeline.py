@@ -19,10 +19,10 @@ from slimheads.data.sources.examples import Listing
 from slimheads.data.synthesis.draw import draw
 from slimheads.evaluation.evaluate import Evaluation, evaluate
 from slimheads.evaluation.options import EvaluateOptions
-from slimheads.export.exporter import Export, export
+from slimheads.export.exporter import DEFAULT_FOLDER, Export, export
 from slimheads.export.options import ExportOptions
 from slimheads.modeling.networks import network_named
-from slimheads.modeling.runs import Run, find_checkpoint
+from slimheads.modeling.runs import PIPELINE_RUN, Run, find_checkpoint
 from slimheads.support import files
 from slimheads.support.errors import UserError
 from slimheads.training.options import TrainOptions
@@ -68,8 +68,8 @@ def run_pipeline(
         raise UserError("TF_CONFIG lists several workers. Unset it; or pack once, and run train on each worker.")
     if options.export.max_escapes and not options.pack.good_class:
         raise UserError("`max_escapes` needs to know which class passes. Name it with `good_class`.")
-    records, logdir = work_dir / _RECORDS, work_dir / "training"
-    exported = logdir / "inference_graph_pb"
+    records, logdir = work_dir / _RECORDS, work_dir / PIPELINE_RUN
+    exported = logdir / DEFAULT_FOLDER
     with _without_tensorflows_notices():
         options = replace(options, pack=_packing_for_the_network(options))
         if records.exists() and any(logdir.glob("model.ckpt*")):
@@ -108,7 +108,7 @@ def _make_records(work_dir: Path, options: PipelineOptions, listing: Listing | N
 
 def _check_same_data(work_dir: Path, options: PipelineOptions, listing: Listing | None, watcher: Watcher) -> None:
     """A run needs its records to resume, so new ones are packed aside and only compared."""
-    earlier, logdir = DataSet.open(work_dir / _RECORDS), work_dir / "training"
+    earlier, logdir = DataSet.open(work_dir / _RECORDS), work_dir / PIPELINE_RUN
     watcher.note(f"{logdir} holds a run. Checking that the data is still the same.")
     options = replace(options, pack=replace(options.pack, keep_split_of=earlier.path))
     with files.staging(work_dir, "check") as scratch:

@@ -36,13 +36,10 @@ def add_format_flags(parser: argparse.ArgumentParser) -> None:
 def run(flags: argparse.Namespace) -> None:
     options = ExportOptions.pick(vars(flags))
     from slimheads.export.exporter import export
-    from slimheads.modeling.runs import find_checkpoint
 
-    checkpoint = flags.trained_checkpoint_prefix
-    folder = flags.output_directory or find_checkpoint(checkpoint)[0].folder / "inference_graph_pb"
-    result = export(checkpoint, folder, options, flags.record_path, WATCHER)
+    result = export(flags.trained_checkpoint_prefix, flags.output_directory, options, flags.record_path, WATCHER)
     show(result)
-    print_next("evaluate", "--frozen_graph_path", folder / result.files[0].name)
+    print_next("evaluate", "--frozen_graph_path", result.folder / result.files[0].name)
 
 
 def show(result: "Export") -> None:

@@ -30,6 +30,8 @@ from slimheads.modeling.runs import HeldOut, Run, Samples, find_checkpoint
 from slimheads.support import files
 from slimheads.support.errors import UserError
 
+DEFAULT_FOLDER = "inference_graph_pb"
+
 
 @dataclass(frozen=True)
 class Export:
@@ -41,7 +43,7 @@ class Export:
 
 def export(
     checkpoint: Path,
-    folder: Path,
+    folder: Path | None = None,
     options: ExportOptions | None = None,
     records: Path | None = None,
     watcher: Watcher = SILENT,
@@ -50,13 +52,15 @@ def export(
 
     Args:
         checkpoint: A prefix such as `training/model.ckpt-5265`, or a run folder for its best checkpoint.
-        folder: Gets the files. Formats that an earlier export left there are brought up to date too.
+        folder: Gets the files; by default DEFAULT_FOLDER in the run folder. Formats that an earlier export left there
+            are brought up to date too.
         options: Which formats to write.
         records: To calibrate on, in place of the examples that the run keeps.
         watcher: Hears of progress, and of any format that is left out.
     """
     options = options or ExportOptions()
     run, step = find_checkpoint(checkpoint)
+    folder = folder or run.folder / DEFAULT_FOLDER
     target = ExportFolder(folder)
     quantize = options.quantize or INT8_NAME in target.own
     asked = {*(options.formats or FORMATS), *["onnx"] * quantize}

@@ -25,6 +25,7 @@ from slimheads.support.tf import tf
 RUN_FILE, PROGRESS_FILE, SAMPLES_FILE, CHECKPOINT_LIST = "run.json", "progress.json", "samples.npz", "checkpoint"
 FOLDS_FILE, FINDER_FILE = "folds.npz", "finder.npz"
 _RUN_FORMAT, _PROGRESS_FORMAT = StoredFormat("slimheads run", 2), StoredFormat("slimheads progress", 1)
+PIPELINE_RUN = "training"  # The run folder within a pipeline's.
 _CHECKPOINT = re.compile(r"model\.ckpt-(\d+)(\.index|\.meta|\.data-\d+-of-\d+)?")
 
 
@@ -186,8 +187,8 @@ class Run:
 
 def find_checkpoint(path: Path) -> tuple[Run, int]:
     """`training/model.ckpt-5265` names that step; a run folder, or a pipeline's, names its best checkpoint."""
-    if not (path / RUN_FILE).is_file() and (path / "training" / RUN_FILE).is_file():
-        path /= "training"
+    if not (path / RUN_FILE).is_file() and (path / PIPELINE_RUN / RUN_FILE).is_file():
+        path /= PIPELINE_RUN
     match = _CHECKPOINT.fullmatch(path.name)
     run = Run.open(path.parent if match else path)
     progress, on_disk = run.progress(), run.steps_on_disk()
