@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from slimheads.support.errors import UserError, not_installed
+
 if TYPE_CHECKING:
     from slimheads.api import Fitted, fit
     from slimheads.core.task import Task
@@ -10,7 +12,6 @@ if TYPE_CHECKING:
     from slimheads.inference.predictor import Predictor
     from slimheads.inference.reading.reader import Reader
     from slimheads.modeling.model import BaseModel, Model
-    from slimheads.support.errors import UserError
 
 __version__ = "0.2.0"
 __all__ = ["BaseModel", "Fitted", "Model", "Predictor", "Reader", "Task", "UserError", "Watcher", "fit"]
@@ -23,7 +24,6 @@ _HOMES = {
     "Predictor": "inference.predictor",
     "Reader": "inference.reading.reader",
     "Task": "core.task",
-    "UserError": "support.errors",
     "Watcher": "core.watcher",
     "fit": "api",
 }
@@ -32,4 +32,7 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'slimheads' has no attribute {name!r}")
-    return getattr(import_module(f"slimheads.{_HOMES[name]}"), name)
+    try:
+        return getattr(import_module(f"slimheads.{_HOMES[name]}"), name)
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(str(not_installed(name, error)), name=error.name) from error

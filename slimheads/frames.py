@@ -15,7 +15,7 @@ from slimheads.data.sources.strings import read_labels
 from slimheads.inference.reading.finder import pyramid
 from slimheads.inference.reading.reader import load_grey
 from slimheads.inference.reading.strips import cut_strip
-from slimheads.support.errors import UserError, some
+from slimheads.support.errors import UserError, counted, some
 
 
 @dataclass(frozen=True)
@@ -70,9 +70,11 @@ def _labelled_frames(folder: Path, labels_path: Path, options: FrameOptions, wat
         except (LookupError, BadInput) as error:
             problems.append(f"\n  {labels_path}, {row}, {cell}: {error}")
     if problems and not (options.skip_bad_files and frames):
-        raise UserError(f"{len(problems):,} unusable frames. Mend them, or pass `skip_bad_files`:{''.join(problems)}")
+        raise UserError(
+            f"{counted(len(problems), 'unusable frame')}. Mend them, or pass `skip_bad_files`:{''.join(problems)}"
+        )
     if problems:
-        watcher.note(f"Skipped {len(problems):,} unusable frames:{''.join(problems)}")
+        watcher.note(f"Skipped {counted(len(problems), 'unusable frame')}:{''.join(problems)}")
     for reason, names in (("no text", [one.path for one in blank]), ("not listed in the table", finder.never_found())):
         if names:
             watcher.note(f"Passed over {len(names):,} ({reason}): {some(names, 3)}.")

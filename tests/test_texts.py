@@ -16,6 +16,7 @@ from slimheads import Predictor, Task, Watcher
 from slimheads.core.inputs import TextSpec, tokens
 from slimheads.core.settings import Architecture, TextSettings
 from slimheads.core.task import Head
+from slimheads.data.packing.corrections import read_corrections
 from slimheads.data.records import DataSet
 from slimheads.data.sources.texts import read_unlabelled
 from slimheads.modeling.networks import NETWORKS, ngrams
@@ -129,6 +130,15 @@ def test_folds_do_not_learn_from_the_labels_that_they_predict(tmp_path):
     assert fit(tmp_path, texts, rng.choices("xy", k=400)).metrics["cross_validation"]["accuracy"] < 0.58
 
 
+def test_a_text_that_tells_nothing_gets_the_commonest_class_of_each_head(tmp_path):
+    rng = random.Random(0)
+    texts = ["".join(rng.choices("abcdefghijklmnop", k=6)) for _ in range(300)]
+    rows = (f"{text},{'ab'[number % 8 > 0]},{'xy'[number % 7 == 0]}\n" for number, text in enumerate(texts))
+    (tmp_path / "t.csv").write_text("text,one,two\n" + "".join(rows))
+    answers = fit(tmp_path, tmp_path / "t.csv", None).predictor.predict("")[0].answers
+    assert [(one.label, one.confidence > 0.55) for one in answers.values()] == [("b", True), ("x", True)]
+
+
 def test_a_run_that_starts_from_another_keeps_its_ngrams(tmp_path, fitted):
     texts = [
         f"{key} {word}"
@@ -162,14 +172,26 @@ def test_unlabelled_texts_come_as_lines_or_as_a_column(tmp_path, name, content):
     assert read_unlabelled(tmp_path / name) == ["one, two", 'say "hi"']
 
 
+@pytest.mark.parametrize(
+    ("read", "name"),
+    [(read_unlabelled, "a.txt"), (read_unlabelled, "a.csv"), (lambda path: read_corrections([path]), "a.csv")],
+)
+def test_a_file_that_must_be_utf8_is_not_met_with_advice_to_name_its_encoding(tmp_path, read, name):
+    (tmp_path / name).write_text("id,text,label\n1,打印机卡纸了,a\n", "gbk")
+    with pytest.raises(slimheads.UserError, match="line 2: not utf-8 text. Save it as UTF-8") as raised:
+        read(tmp_path / name)
+    assert "`encoding`" not in str(raised.value)
+
+
 @pytest.mark.runtimes
 def test_the_encoder_gives_the_vectors_of_the_reference_implementation(exported):
     spec = Run.open(exported("minilm").parent).task.input
     assert spec.encoder.name == "multilingual" and spec.encoder.count <= 60_000
-    one = run_of(spec, encoder="multilingual", piece_count=spec.encoder.count)
+    one = run_of(spec, encoder="multilingual", encoder_taps=3, piece_count=spec.encoder.count)
     vector = Extractor(one, start.frozen_values(one, 0, TrainOptions()))(spec.prepare("the team 足球")[None])
-    # From Hugging Face's BertModel in PyTorch, averaged and scaled to unit length.
-    assert vector.ravel()[-384:][:4] == pytest.approx([-0.0326, -0.0151, -0.0396, -0.0465], abs=1e-3)
+    # Layers 4, 8 and 12 of Hugging Face's BertModel in PyTorch, averaged and scaled to unit length.
+    expected = [-0.0851, 0.0162, 0.0471, -0.0212, -0.0267, 0.0151, -0.0326, -0.0151, -0.0396]
+    assert vector.ravel()[-3 * 384 :].reshape(3, 384)[:, :3].ravel() == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.runtimes

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from slimheads.commands.console import WATCHER, print_table, say
 from slimheads.evaluation.options import EvaluateOptions
+from slimheads.support.errors import counted
 
 if TYPE_CHECKING:
     from slimheads.evaluation.evaluate import Evaluation
@@ -38,12 +39,14 @@ def show(evaluation: "Evaluation") -> None:
     metrics, results = evaluation.metrics, evaluation.results
     for warning in metrics["warnings"]:
         WATCHER.note(f"Warning: {warning}")
-    where = "fresh captchas" if metrics["split"] == "fresh" else f"{metrics['split']} examples of {metrics['data']}"
-    groups = f", counting {metrics['groups']:,} groups" if metrics["groups"] < metrics["count"] else ""
+    where = f"{counted(metrics['count'], metrics['split'] + ' example')} of {metrics['data']}"
+    if metrics["split"] == "fresh":
+        where = counted(metrics["count"], "fresh captcha")
+    groups = f", counting {counted(metrics['groups'], 'group')}" if metrics["groups"] < metrics["count"] else ""
     if isinstance(results, Results):
         _print_classes(metrics, results, where, groups)
     else:
-        say(f"Whole strings right on {metrics['count']:,} {where}: {metrics['accuracy']:.2%}")
+        say(f"Whole strings right on {where}: {metrics['accuracy']:.2%}")
         say(f"{_span(metrics['interval'])}{groups}; the character error rate is {metrics['character_error_rate']:.2%}")
     if cut := metrics.get("at_min_confidence"):
         accepted, error = _percent(cut["accepted_share"]), _percent(cut["error"])
@@ -65,7 +68,7 @@ def _print_classes(metrics: dict[str, Any], results: "Results", where: str, grou
     if metrics["split"] == "fresh":
         _print_examples(results)
     mean = "" if results.task.exclusive else ", the mean over heads,"
-    say(f"Accuracy{mean} on {metrics['count']:,} {where}: {metrics['accuracy']:.2%}")
+    say(f"Accuracy{mean} on {where}: {metrics['accuracy']:.2%}")
     say(f"{_span(metrics['interval'])}{groups}; the majority class alone scores {metrics['majority_rate']:.2%}")
     say(f"Balanced accuracy, in which every class counts alike: {metrics['balanced_accuracy']:.2%}")
     if folds := metrics.get("cross_validation"):

@@ -70,3 +70,7 @@ def test_the_light_install_predicts_and_reads_in_400_mb_and_names_what_else_need
     for words in (["train"], ["run_pipeline"], ["predict", "--model_path", captcha_export / "model.tflite", sample]):
         result = command(*words)
         assert result.returncode == 2 and "pip install ." in result.stderr and "Traceback" not in result.stderr
+    imported = [home / "bin/python", "-c", "from slimheads import Model"]
+    assert (
+        "Model needs the full install" in subprocess.run(imported, cwd=tmp_path, capture_output=True, text=True).stderr
+    )

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+from slimheads.core.inputs.text_files import UTF8_ONLY
 from slimheads.core.watcher import Watcher
 from slimheads.data.sources.examples import Listing, class_name
 from slimheads.data.sources.rows import key
 from slimheads.data.sources.tables import read_table
 from slimheads.inference.reading.reader import plain_text
-from slimheads.support.errors import UserError, some
+from slimheads.support.errors import UserError, counted, some
 
 TITLES = "input", "head", "was", "label", "id"
 
@@ -35,7 +36,7 @@ def example_id(digest: int) -> str:
 def read_corrections(paths: Sequence[Path]) -> list[Correction]:
     corrections = []
     for path in paths:
-        table = read_table(path, "utf-8", TITLES)
+        table = read_table(path, "utf-8", TITLES, UTF8_ONLY)
         places = [table.find(title) for title in TITLES]
         if table.find("label") is None or (table.find("id"), table.find("input")) == (None, None):
             raise UserError(f"{path} is not a table of corrections. It needs the columns label, and id or input.")
@@ -72,7 +73,7 @@ def apply_corrections(
                 listing.examples[row].labels = (*labels[:place], label or None, *labels[place + 1 :])
                 changed.add(row)
                 new |= {label} - known[place] - {""} if listing.kind != "line" else set()
-    watcher.note(f"Corrected the labels of {len(changed):,} examples.")
+    watcher.note(f"Corrected the labels of {counted(len(changed), 'example')}.")
     for names, remark in (
         (absent, "corrections are for examples that the source lacks"),
         (overruled, "examples have got another label in the source since their correction, and keep it"),

@@ -47,10 +47,8 @@ def read(listing: Listing, options: PackOptions, scratch: Path, watcher: Watcher
             watcher.note("Input: whole frames, out of which a finder cuts the lines (`print_in`).")
             return form
         widths = [form.own_width(*size) for size in sizes.tolist()]
-        watcher.note(
-            f"Input: grey lines, read whole (`print_in`), {form.height} high (`image_size`) "
-            f"and {min(widths)} to {max(widths)} wide."
-        )
+        span = " to ".join(map(str, sorted({min(widths), max(widths)})))
+        watcher.note(f"Input: grey lines, read whole (`print_in`), {form.height} high (`image_size`) and {span} wide.")
         pairs = zip(listing.examples, widths, strict=True)
         if crowded := [one.name for one, width in pairs if 1.5 * STEP * len(one.labels[0] or "") > width]:
             watcher.note(f"Warning: {len(crowded):,} pictures are too narrow for their texts: {some(crowded, 3)}.")

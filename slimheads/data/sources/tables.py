@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from slimheads.core.inputs.folders import is_image_name
-from slimheads.core.inputs.text_files import MAX_LINE, read_lines
+from slimheads.core.inputs.text_files import ADVICE, MAX_LINE, read_lines
 from slimheads.data.sources import delimited, json_tables
 from slimheads.data.sources.rows import Row, header_place, key, named_header
 from slimheads.support.errors import UserError, some
@@ -38,7 +38,7 @@ class Table:
         return place
 
 
-def read_table(path: Path, encoding: str, known_titles: Sequence[str]) -> Table:
+def read_table(path: Path, encoding: str, known_titles: Sequence[str], advice: str = ADVICE) -> Table:
     """`known_titles` are column names that mark the header row, below any title lines."""
     known = {key(title) for title in known_titles}
     suffix = path.suffix.lower()
@@ -46,7 +46,7 @@ def read_table(path: Path, encoding: str, known_titles: Sequence[str]) -> Table:
         raise UserError(f"{path}: {suffix} files cannot be read. Save it as .xlsx or .csv.")
     if suffix in WORKBOOKS:
         return _read_workbook(path, known)
-    lines = list(read_lines(path, encoding, longest=_LONGEST_JSON if suffix == ".json" else MAX_LINE))
+    lines = list(read_lines(path, encoding, advice, _LONGEST_JSON if suffix == ".json" else MAX_LINE))
     rows = json_tables.read_rows(path, lines) if suffix in JSON_LINES else delimited.read_rows(path, lines, known)
     if suffix in JSON_LINES:
         return _below_header(path, rows, 0 if rows else None)

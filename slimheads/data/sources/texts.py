@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from slimheads.core.inputs.folders import entries
-from slimheads.core.inputs.text_files import read_lines
+from slimheads.core.inputs.text_files import UTF8_ONLY, read_lines
 from slimheads.data.options import SourceOptions
 from slimheads.data.sources import fasttext, tables
 from slimheads.data.sources.examples import SPLIT_NAMES, Example, Listing
@@ -36,12 +36,12 @@ def read_unlabelled(path: Path) -> list[str]:
     if not path.is_file():
         raise UserError(f"{path} is not a file. Give one text a line, or a table with a 'text' column.")
     if path.suffix.lower() in (*_TABLES, ".tsv"):
-        table = tables.read_table(path, "utf-8", ("text",))
+        table = tables.read_table(path, "utf-8", ("text",), UTF8_ONLY)
         if (place := table.find("text")) is None:
             raise UserError(f"{path} has no column 'text'. Give the texts' column that title.")
         texts = [row.cells[place] for row in table.rows]
     else:
-        texts = list(read_lines(path, "utf-8", "Save it as UTF-8."))
+        texts = list(read_lines(path, "utf-8", UTF8_ONLY))
     if not (kept := [text.strip() for text in texts if text.strip()]):
         raise UserError(f"{path} holds no text. Check `unlabelled_path`.")
     return kept
