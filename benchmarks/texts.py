@@ -1,8 +1,9 @@
-"""Short texts beside a TF-IDF SVM and fastText (Debian's `fasttext`); unknown classes; distilling; a large set."""
+"""Short texts beside a TF-IDF SVM and fastText (Debian's `fasttext`), and the other cases for texts."""
 
 import csv
 import statistics
 import time
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -108,6 +109,20 @@ def compare(name: str, data: Path, work: Path, network: str, seeds: int) -> tupl
     return name, network, *cells
 
 
+def few_texts(name: str, data: Path, work: Path, networks: list[str], seeds: int) -> tuple[str, ...]:
+    """Ten training texts a class, drawn anew for each seed."""
+    training, test = open_set(name, data)
+    scores = []
+    for seed in range(seeds):
+        by_class = defaultdict(list)
+        for row in np.random.default_rng(seed).permutation(len(training)):
+            by_class[training[row][1]].append(training[row])
+        few = [row for rows in by_class.values() for row in rows[:10]]
+        ours = [trained(few, work, seed, "--network", network).answers(test)[0].mean() for network in networks]
+        scores.append([*ours, svm(few, test), fasttext(few, test, work, seed)])
+    return name, *(f"{score:.1%}" for score in np.mean(scores, axis=0))
+
+
 def unknown_classes(data: Path, work: Path, network: str) -> tuple[str, ...]:
     """The threshold is the one that keeps 95% of the right answers for the known classes."""
     training, test = open_set("banking20", data)
@@ -151,7 +166,7 @@ def large_set(work: Path) -> None:
 
 def main() -> None:
     parser = common.parser(__doc__, needs_data=True)
-    cases = "peers", "unknown", "distil", "large"
+    cases = "peers", "few", "unknown", "distil", "large"
     parser.add_argument("--cases", nargs="+", choices=cases, default=cases)
     parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
     parser.add_argument("--networks", nargs="+", default=("auto", "minilm"))
@@ -166,6 +181,9 @@ def main() -> None:
             for name in flags.sets:
                 rows.append(compare(name, flags.data, work, network, flags.seeds))
                 common.print_table(titles, rows)
+    if "few" in flags.cases:
+        rows = [few_texts(name, flags.data, work, flags.networks, flags.seeds) for name in flags.sets]
+        common.print_table(("Ten texts a class", *flags.networks, "SVM", "fastText"), rows)
     if "unknown" in flags.cases:
         rows = [unknown_classes(flags.data, work, network) for network in flags.networks]
         common.print_table(("Network", "Threshold", "Other intents declined", "Headlines", "Reviews"), rows)
