@@ -16,7 +16,7 @@ _LAYERS = {"english": 6, "multilingual": 12}
 # The multilingual encoder was taught to give translations one vector. Its lower layers keep what that wipes out.
 TAPS = {"english": 1, "multilingual": 3}
 _LOWER_TAP_WEIGHT = 0.7
-_LENGTH = 3  # Of the vector that the heads see.
+_LENGTHS = {"english": 4, "multilingual": 3}  # Of the vector that the heads see.
 
 
 def rename_weights(tensors: Values) -> Values:
@@ -96,4 +96,5 @@ def standardisation(sample: np.ndarray, architecture: Architecture) -> Values:
     vectors = sample[:, 0, 0, -taps * _WIDTH :]
     spreads = np.sqrt(vectors.var(axis=0).reshape(taps, _WIDTH).sum(axis=1))
     weights = np.array([_LOWER_TAP_WEIGHT] * (taps - 1) + [1], np.float32)
-    return {MEAN: vectors.mean(axis=0), SCALE: _LENGTH * weights / np.linalg.norm(weights) / (spreads + 0.05)}
+    lengths = _LENGTHS[architecture.text.encoder] * weights / np.linalg.norm(weights)
+    return {MEAN: vectors.mean(axis=0), SCALE: lengths / (spreads + 0.05)}
