@@ -69,11 +69,13 @@ def trained(rows: Rows, work: Path, seed: int, *flags: object) -> Trained:
     return Trained(common.export(work / "run") / "model.onnx", seconds)
 
 
-def svm(training: Rows, test: Rows) -> float:
+def svm(training: Rows, test: Rows, least_texts: int = 1) -> float:
+    """An n-gram counts if `least_texts` of the training texts hold it."""
+    vectorizer = partial(TfidfVectorizer, sublinear_tf=True, min_df=least_texts)
     words = partial(tokenise, pattern=PHRASE_PATTERN)  # Of the two rules, the better one for it.
     features = make_union(
-        TfidfVectorizer(tokenizer=words, token_pattern=None, ngram_range=(1, 2), sublinear_tf=True),
-        TfidfVectorizer(analyzer="char_wb", ngram_range=(1, 4), sublinear_tf=True),
+        vectorizer(tokenizer=words, token_pattern=None, ngram_range=(1, 2)),
+        vectorizer(analyzer="char_wb", ngram_range=(1, 4)),
     )
     return make_pipeline(features, LinearSVC()).fit(*zip(*training, strict=True)).score(*zip(*test, strict=True))
 
@@ -119,19 +121,23 @@ def few_texts(name: str, data: Path, work: Path, networks: list[str], seeds: int
             by_class[training[row][1]].append(training[row])
         few = [row for rows in by_class.values() for row in rows[:10]]
         ours = [trained(few, work, seed, "--network", network).answers(test)[0].mean() for network in networks]
-        scores.append([*ours, svm(few, test), fasttext(few, test, work, seed)])
+        scores.append([*ours, svm(few, test), svm(few, test, least_texts=2), fasttext(few, test, work, seed)])
     return name, *(f"{score:.1%}" for score in np.mean(scores, axis=0))
 
 
-def unknown_classes(data: Path, work: Path, network: str) -> tuple[str, ...]:
-    """The threshold is the one that keeps 95% of the right answers for the known classes."""
+def unknown_classes(data: Path, work: Path, network: str, seeds: int) -> tuple[str, ...]:
+    """Each seed leaves out other classes. The threshold keeps 95% of the right answers for the known ones."""
     training, test = open_set("banking20", data)
-    left_out = set(np.random.default_rng(0).choice(sorted({label for _, label in training}), 17, replace=False))
-    one = trained([row for row in training if row[1] not in left_out], work, 0, "--network", network)
-    rights, confidences = one.answers([row for row in test if row[1] not in left_out])
-    threshold = np.quantile(confidences[rights], 0.05)
-    others = [row for row in test if row[1] in left_out], *(open_set(name, data)[1][:500] for name in SETS[2:])
-    return network, f"{threshold:.2f}", *(f"{(one.answers(rows)[1] < threshold).mean():.1%}" for rows in others)
+    other_sets, scores = [open_set(name, data)[1][:500] for name in SETS[2:]], []
+    for seed in range(seeds):
+        left_out = set(np.random.default_rng(seed).choice(sorted({label for _, label in training}), 17, replace=False))
+        one = trained([row for row in training if row[1] not in left_out], work, seed, "--network", network)
+        rights, confidences = one.answers([row for row in test if row[1] not in left_out])
+        threshold = np.quantile(confidences[rights], 0.05)
+        others = [row for row in test if row[1] in left_out], *other_sets
+        scores.append([threshold, *((one.answers(rows)[1] < threshold).mean() for rows in others)])
+    threshold, *declined = np.mean(scores, axis=0)
+    return network, f"{threshold:.2f}", *(f"{share:.1%}" for share in declined)
 
 
 def distilled(data: Path, work: Path) -> list[tuple[str, ...]]:
@@ -183,9 +189,9 @@ def main() -> None:
                 common.print_table(titles, rows)
     if "few" in flags.cases:
         rows = [few_texts(name, flags.data, work, flags.networks, flags.seeds) for name in flags.sets]
-        common.print_table(("Ten texts a class", *flags.networks, "SVM", "fastText"), rows)
+        common.print_table(("Ten texts a class", *flags.networks, "SVM", "SVM, shared n-grams", "fastText"), rows)
     if "unknown" in flags.cases:
-        rows = [unknown_classes(flags.data, work, network) for network in flags.networks]
+        rows = [unknown_classes(flags.data, work, network, flags.seeds) for network in flags.networks]
         common.print_table(("Network", "Threshold", "Other intents declined", "Headlines", "Reviews"), rows)
     if "distil" in flags.cases:
         common.print_table(("Flags", "Accuracy", "File", "train.py"), distilled(flags.data, work))
