@@ -130,6 +130,12 @@ def test_folds_do_not_learn_from_the_labels_that_they_predict(tmp_path):
     assert fit(tmp_path, texts, rng.choices("xy", k=400)).metrics["cross_validation"]["accuracy"] < 0.58
 
 
+def test_quantizing_reports_no_accuracy_on_texts_that_were_trained_on(tmp_path, fitted):
+    flags = "--trained_checkpoint_prefix", fitted.model_path.parent.parent, "--output_directory", tmp_path
+    printed = run("export_inference_graph", *flags, "--formats", "onnx", "--quantize").out
+    assert "answers 100.00% of the validation examples" in printed and "Validation accuracy" not in printed
+
+
 def test_a_text_that_tells_nothing_gets_the_commonest_class_of_each_head(tmp_path):
     rng = random.Random(0)
     texts = ["".join(rng.choices("abcdefghijklmnop", k=6)) for _ in range(300)]

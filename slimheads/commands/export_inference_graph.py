@@ -51,6 +51,8 @@ def show(result: "Export") -> None:
     print_table(("file", "size", "latency", "largest difference"), rows, numbers_from=1)
     for name, accuracy in result.accuracies.items():
         say(f"Validation accuracy of {name}: {accuracy:.2%}")
+    if result.agreement is not None:
+        say(f"The int8 file answers {result.agreement:.2%} of the validation examples as the float one does.")
     if (inspection := result.description.inspection) and (rates := inspection.held_out):
         promise = (
             f" Escapes stay under {inspection.max_escapes:.2%} with 95% confidence." if inspection.is_promised else ""

@@ -9,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
-from slimheads.core.scoring import Tally
+from slimheads.core.scoring import Tally, answers
 from slimheads.core.task import Task
 from slimheads.core.watcher import SILENT, Watcher
 from slimheads.data.records import DataSet
@@ -39,6 +39,7 @@ class Export:
     description: Description
     files: list[CheckedFile]
     accuracies: dict[str, float]  # On validation examples, by file, if an int8 model was made.
+    agreement: float | None  # In their place if it trained on those examples: the share that int8 answers alike.
 
 
 def export(
@@ -92,7 +93,9 @@ def export(
             writer.write(int8, reference, tolerance=math.inf)
         checked = [writer.checked[one] for one in (*chosen, CHECKPOINT, int8) if one in writer.checked]
         compared = (FORMATS["onnx"], int8) if int8 in writer.checked and len(samples.validation_inputs) else ()
-        accuracies = {one.file_name: _accuracy(stage / one.file_name, samples) for one in compared}
+        paths = [stage / one.file_name for one in compared]
+        accuracies = {} if run.recipe.folds else {path.name: _accuracy(path, samples) for path in paths}
+        agreement = _agreement(paths, samples) if paths and run.recipe.folds else None
         companions.write(run, stage)
         if folds_file:
             files.write_whole(stage / FOLDS_FILE, folds_file)
@@ -102,7 +105,7 @@ def export(
         target.publish(stage, failed + [INT8_NAME] * (FORMATS["onnx"] in failures))
     for failure in failures.values():
         watcher.note(f"Warning: {failure}, so it is left out. The other files are sound.")
-    return Export(folder, description, checked, accuracies)
+    return Export(folder, description, checked, accuracies, agreement)
 
 
 def _int8_format(samples: Samples) -> Format:
@@ -172,6 +175,13 @@ def _without_paths(task: Task) -> Task:
     if not task.origin.get("fonts"):
         return task
     return replace(task, origin={**task.origin, "fonts": [PureWindowsPath(font).name for font in task.origin["fonts"]]})
+
+
+def _agreement(paths: list[Path], samples: Samples) -> float:
+    first, second = (
+        answers(one.task, one.probabilities(samples.validation_inputs))[0] for one in map(Predictor, paths)
+    )
+    return float((first == second).all(axis=1).mean())
 
 
 def _accuracy(path: Path, samples: Samples) -> float:
