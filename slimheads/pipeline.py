@@ -19,8 +19,9 @@ from slimheads.data.sources.examples import Listing
 from slimheads.data.synthesis.draw import draw
 from slimheads.evaluation.evaluate import Evaluation, evaluate
 from slimheads.evaluation.options import EvaluateOptions
-from slimheads.export.exporter import DEFAULT_FOLDER, Export, export
+from slimheads.export.exporter import Export, export
 from slimheads.export.options import ExportOptions
+from slimheads.inference.description import DEFAULT_FOLDER
 from slimheads.modeling.networks import network_named
 from slimheads.modeling.runs import PIPELINE_RUN, Run, find_checkpoint
 from slimheads.support import files

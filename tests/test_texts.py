@@ -198,6 +198,7 @@ def test_the_encoder_gives_the_vectors_of_the_reference_implementation(exported)
     # Layers 4, 8 and 12 of Hugging Face's BertModel in PyTorch, averaged and scaled to unit length.
     expected = [-0.0851, 0.0162, 0.0471, -0.0212, -0.0267, 0.0151, -0.0326, -0.0151, -0.0396]
     assert vector.ravel()[-3 * 384 :].reshape(3, 384)[:, :3].ravel() == pytest.approx(expected, abs=1e-3)
+    assert vector.ravel()[-384:][3] == pytest.approx(-0.0465, abs=1e-3)
 
 
 @pytest.mark.runtimes

@@ -39,9 +39,10 @@ def show(evaluation: "Evaluation") -> None:
     metrics, results = evaluation.metrics, evaluation.results
     for warning in metrics["warnings"]:
         WATCHER.note(f"Warning: {warning}")
-    where = f"{counted(metrics['count'], metrics['split'] + ' example')} of {metrics['data']}"
     if metrics["split"] == "fresh":
         where = counted(metrics["count"], "fresh captcha")
+    else:
+        where = f"{counted(metrics['count'], metrics['split'] + ' example')} of {metrics['data']}"
     groups = f", counting {counted(metrics['groups'], 'group')}" if metrics["groups"] < metrics["count"] else ""
     if isinstance(results, Results):
         _print_classes(metrics, results, where, groups)

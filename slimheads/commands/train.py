@@ -68,6 +68,7 @@ def add_training_flags(parser: argparse.ArgumentParser) -> None:
 
 def run(flags: argparse.Namespace) -> int:
     options = TrainOptions.pick(vars(flags))
+    from slimheads.inference.description import DEFAULT_FOLDER
     from slimheads.training.train import train
     from slimheads.training.workers import Workers
 
@@ -82,7 +83,7 @@ def run(flags: argparse.Namespace) -> int:
     show(outcome)
     if outcome.advice:
         WATCHER.note(outcome.advice)
-    following = "--trained_checkpoint_prefix", flags.logdir, "--output_directory", flags.logdir / "inference_graph_pb"
+    following = "--trained_checkpoint_prefix", flags.logdir, "--output_directory", flags.logdir / DEFAULT_FOLDER
     process.print_next("export_inference_graph", *following)
     return 0
 

@@ -23,14 +23,12 @@ from slimheads.export.onnx_files import INT8_NAME, write_int8
 from slimheads.export.options import ExportOptions
 from slimheads.export.sample import write_sample
 from slimheads.export.writer import CheckedFile, Writer
-from slimheads.inference.description import FILE_NAME, FOLDS_FILE, RECORDS_POINTER, Description
+from slimheads.inference.description import DEFAULT_FOLDER, FILE_NAME, FOLDS_FILE, RECORDS_POINTER, Description
 from slimheads.inference.predictor import Predictor
 from slimheads.modeling.networks.network import Values
 from slimheads.modeling.runs import HeldOut, Run, Samples, find_checkpoint
 from slimheads.support import files
 from slimheads.support.errors import UserError
-
-DEFAULT_FOLDER = "inference_graph_pb"
 
 
 @dataclass(frozen=True)
@@ -178,9 +176,8 @@ def _without_paths(task: Task) -> Task:
 
 
 def _agreement(paths: list[Path], samples: Samples) -> float:
-    first, second = (
-        answers(one.task, one.probabilities(samples.validation_inputs))[0] for one in map(Predictor, paths)
-    )
+    predictors = [Predictor(path) for path in paths]
+    first, second = [answers(one.task, one.probabilities(samples.validation_inputs))[0] for one in predictors]
     return float((first == second).all(axis=1).mean())
 
 

@@ -14,6 +14,7 @@ from slimheads.inference.reading.rules import RULES
 from slimheads.support.stored import StoredFormat
 
 FILE_NAME, NODE_NAME = "model.json", "model_json"
+DEFAULT_FOLDER = "inference_graph_pb"  # Of an export, within its run folder.
 # In an export folder: where its records are. It stays out of the model files, which users ship.
 RECORDS_POINTER = ".slimheads-records.txt"
 FOLDS_FILE = ".slimheads-folds.npz"  # Out-of-fold answers, from which `evaluate` finds thresholds.

@@ -15,7 +15,7 @@ import numpy as np
 
 from slimheads.core.inputs import ImageSpec
 from slimheads.core.inputs.kind import Outputs
-from slimheads.inference.description import FILE_NAME, FINDER_OUTPUT, NODE_NAME, Description
+from slimheads.inference.description import DEFAULT_FOLDER, FILE_NAME, FINDER_OUTPUT, NODE_NAME, Description
 from slimheads.support.errors import UserError, not_installed
 from slimheads.support.parallel import cores
 from slimheads.support.speed import never_alone
@@ -33,7 +33,7 @@ def open_model(path: Path, spins: bool = True) -> Runtime:
         names = ("model.onnx", "frozen_inference_graph.pb", "saved_model", "model.tflite")
         found = [path / name for name in names if (path / name).exists()]
         if not found:
-            inside = path / "inference_graph_pb"
+            inside = path / DEFAULT_FOLDER
             remedy = f"Give {inside}." if inside.is_dir() else "Run export_inference_graph, and give its folder."
             raise UserError(f"{path} holds no exported model. {remedy}")
         path = found[0]

@@ -151,10 +151,10 @@ def _report_gaps(task: Task, labels: np.ndarray, assigned: np.ndarray, watcher: 
         if unseen := [head.classes[label] for label in np.setdiff1d(held_out, column[assigned == TRAIN])]:
             outcome = "These may be misread" if task.reads_lines else "These will count as errors"
             watcher.note(f"In '{head.name}', training has no example of {some(unseen)}. {outcome}.")
-        untested = [
-            head.classes[label] for label in np.setdiff1d(np.arange(len(head.classes)), column[assigned == TEST])
-        ]
-        if untested and (assigned == TEST).any() and not task.reads_lines:
+        tested = column[assigned == TEST]
+        if task.reads_lines or not len(tested):
+            continue
+        if untested := [head.classes[label] for label in np.setdiff1d(np.arange(len(head.classes)), tested)]:
             watcher.note(
                 f"In '{head.name}', the test split has no example of {some(untested)}, so its score ignores those."
             )
