@@ -1,6 +1,7 @@
 """Numbers and dates as a workbook shows them. Calamine gives a cell's value, but not its format."""
 
 import datetime
+import decimal
 import re
 import zipfile
 from collections.abc import Callable
@@ -36,7 +37,11 @@ def shown(value: Any, code: str | None = None) -> str:
     code = re.sub(r'[\\"]|;@$', "", code).lower()
     if isinstance(value, int | float) and (number := _NUMBER.fullmatch(code)):
         decimals, percent = len(number[2] or ""), number[3]
-        return f"{value * (100 if percent else 1):0{len(code) - len(percent)}.{decimals}f}{percent}"
+        # Excel keeps 15 digits and rounds a half away from zero, where Python rounds the binary value to even.
+        exact = decimal.Decimal(f"{abs(value):.15g}") * (100 if percent else 1)
+        with decimal.localcontext(rounding=decimal.ROUND_HALF_UP):
+            digits = f"{exact:0{len(code) - len(percent)}.{decimals}f}"
+        return f"{'-' if value < 0 and float(digits) else ''}{digits}{percent}"
     if isinstance(value, datetime.date) and _DATE.fullmatch(code):
         parts = {"y": value.year, "m": value.month, "d": value.day}
         return re.sub("y+|m+|d+", lambda token: _date_part(parts[token[0][0]], token[0]), code)
