@@ -1,6 +1,8 @@
 """Pictures whose label is their folder or a piece of their name."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +11,8 @@ from slimheads.core.inputs.folders import image_names
 from slimheads.core.task import DEFAULT_ALPHABET, NONE_CLASS
 from slimheads.data import generated
 from slimheads.data.sources.examples import SPLIT_NAMES, Example, Listing, class_name
-from slimheads.support.errors import UserError
+from slimheads.data.sources.masks import masks_among
+from slimheads.support.errors import UserError, some
 
 _NUMBERED = re.compile(r"image\d+_(-?\d+)", re.IGNORECASE)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[^\W\dA-Za-z_]+")
@@ -20,7 +23,11 @@ class _Place(NamedTuple):
     """What a picture's folders say."""
 
     split: str | None  # None if it lies outside the split folders.
-    class_folder: str | None
+    folders: list[str]  # The others. The first is the class.
+
+    @property
+    def class_folder(self) -> str | None:
+        return self.folders[0] if self.folders else None
 
 
 def read_folder(folder: Path, label_pattern: str | None) -> Listing:
@@ -29,6 +36,11 @@ def read_folder(folder: Path, label_pattern: str | None) -> Listing:
     if not names:
         raise UserError(f"{folder} holds no images. Point `images_path` at your pictures, or run generate_train_data.")
     folder, names = _past_wrappers(folder, names)
+    if not generated.read_description(folder):
+        masks = masks_among(folder, names)
+        for name in sorted(masks):
+            listing.pass_over(f"{folder}/{name}", "a mask, which is no class")
+        folder, names = _past_wrappers(folder, [name for name in names if name not in masks])
     places = _places(folder, {_parent(name) for name in names})
     has_class_folders = any(place.class_folder not in (None, NONE_CLASS) for place in places.values())
 
@@ -37,9 +49,11 @@ def read_folder(folder: Path, label_pattern: str | None) -> Listing:
         if not any(_NUMBERED.fullmatch(stem(name)) for name in names):
             raise UserError(
                 f"{folder} has no class folders, and {names[0]} is not named image<N>_<label>. "
-                "Say where the labels are with `label_pattern` or `labels_path`."
+                "Give labels with `label_pattern` or `labels_path`, or texts (a table or a folder) with `strings_path`."
             )
         listing.origin = {"alphabet": DEFAULT_ALPHABET}
+    if not label_pattern:
+        _note_merged_folders(places.values(), listing)
 
     if label_pattern and (pattern := re.compile(label_pattern)).groups > 1:
         titles = {number: title for title, number in pattern.groupindex.items()}
@@ -126,16 +140,40 @@ def _places(folder: Path, parents: set[str]) -> dict[str, _Place]:
     if splits:
         if strays := sorted(tops - set(splits)):
             raise UserError(f"{folder / strays[0]} lies beside the split folders. Move it into one, or away.")
-        return {
-            parent: _Place(splits[path[0]] if path else None, path[1] if len(path) > 1 else None)
-            for parent, path in paths.items()
-        }
+        return _past_inner_wrappers(
+            {parent: _Place(splits[path[0]] if path else None, path[1:]) for parent, path in paths.items()}
+        )
     inner = {parent: split_named(path[1]) if len(path) > 1 else None for parent, path in paths.items() if path}
     has_inner_splits = all(inner.values()) and len(set(inner.values())) > 1
-    return {
-        parent: _Place(inner.get(parent) if has_inner_splits else "train", path[0] if path else None)
-        for parent, path in paths.items()
-    }
+    if has_inner_splits:
+        return {parent: _Place(inner.get(parent), path[:1] + path[2:]) for parent, path in paths.items()}
+    return {parent: _Place("train", path) for parent, path in paths.items()}
+
+
+def _past_inner_wrappers(places: dict[str, _Place]) -> dict[str, _Place]:
+    """SPLIT/images/CLASS -> SPLIT/CLASS. A split's only folder is a wrapper if other splits share what lies in it."""
+    paths = defaultdict(list)
+    for place in places.values():
+        if place.split and place.folders:
+            paths[place.split].append(place.folders)
+    tops = {split: {path[0] for path in own} for split, own in paths.items()}
+    # In a split of good parts alone, `good` is still a class.
+    classes = {path[0] for split, own in paths.items() for path in own if len(path) == 1 or len(tops[split]) > 1}
+    for split, own in paths.items():
+        elsewhere = {name for other in paths if other != split for path in paths[other] for name in path}
+        if classes.isdisjoint(tops[split]) and any(elsewhere.intersection(path[1:]) for path in own):
+            inner = {parent: _Place(split, one.folders[1:]) for parent, one in places.items() if one.split == split}
+            return _past_inner_wrappers(places | inner)
+    return places
+
+
+def _note_merged_folders(places: Iterable[_Place], listing: Listing) -> None:
+    subfolders = defaultdict(set)
+    for place in places:
+        if len(place.folders) > 1:
+            subfolders[place.folders[0]].add("/".join(place.folders[1:]))
+    if merged := [f"{name} ({some(sorted(inner), 3)})" for name, inner in sorted(subfolders.items()) if len(inner) > 1]:
+        listing.notes.append(f"Subfolders are merged into their class: {some(merged, 3)}. Move them up to be classes.")
 
 
 def _split_folders(tops: set[str], has_subfolders: set[str]) -> dict[str, str]:
