@@ -13,6 +13,7 @@ from slimheads.data.packing import placing
 from slimheads.data.packing.content import Content
 from slimheads.data.packing.image_content import Picture, sampled, scan, spooled
 from slimheads.data.sources.examples import Example, Listing
+from slimheads.inference.reading.candidates import Candidate
 from slimheads.inference.reading.finder import pyramid
 from slimheads.inference.reading.reader import load_grey
 from slimheads.inference.reading.rules import RULES
@@ -20,6 +21,7 @@ from slimheads.support.errors import UserError, some
 
 _PITCH, _MOST_HEIGHT = 17, 64  # Lines are scaled to about so many pixels of width a character.
 _SURVEYED = 32
+_LEAST_TO_DOUBT, _CHANCE_FRACTION, _CONFIDENT = 8, 0.1, 0.8
 _LEAST_PRINT_SHARE = 0.25  # Of a crop's area. A plate's print has about 0.4.
 _STEEPEST = 0.25  # The sine of a crop's tilt.
 
@@ -37,7 +39,7 @@ def read(listing: Listing, options: PackOptions, scratch: Path, watcher: Watcher
     if options.max_side or (options.image_size and options.image_size[0] < LEAST_HEIGHT):
         raise UserError(f"Lines keep their proportions. Give only their height, from {LEAST_HEIGHT}, as `image_size`.")
     sample = sampled(listing.examples, options)
-    form = _form(listing, sample, options)
+    form = _form(listing, sample, options, watcher)
     stored = _WholeFrame(form.height, MOST_WIDTH, 1) if form.needs_finder else form
     seen, digests, spans, sizes = scan(listing, stored, [picture for _, picture in sample], options, scratch, watcher)
     form = replace(form, bit_depth=seen.bit_depth)
@@ -57,7 +59,7 @@ def read(listing: Listing, options: PackOptions, scratch: Path, watcher: Watcher
     return Content(digests, lambda classes: np.arange(len(classes)), choose_spec, spooled(scratch, spans))
 
 
-def _form(listing: Listing, sample: list[tuple[Example, Picture]], options: PackOptions) -> LineSpec:
+def _form(listing: Listing, sample: list[tuple[Example, Picture]], options: PackOptions, watcher: Watcher) -> LineSpec:
     """The base reader and finder try a few of the pictures, and show what suits them."""
     is_generated = bool(listing.origin.get("lines"))
     surveyed = [] if is_generated else sample[:: max(len(sample) // _SURVEYED, 1)]
@@ -72,7 +74,33 @@ def _form(listing: Listing, sample: list[tuple[Example, Picture]], options: Pack
     pitches = [picture.size[1] / picture.size[0] / len(example.labels[0] or " ") for example, picture in sample]
     wanted = np.clip(8 * round(_PITCH / np.median(pitches or [1]) / 8), LEAST_HEIGHT, _MOST_HEIGHT)
     form = LineSpec(options.image_size[0] if options.image_size else int(wanted), MOST_WIDTH, 1)
-    return replace(form, stretch=_stretch(form, greys, texts))
+    readings = [placing.base_search().whole(grey) for grey in greys]
+    if doubt := _doubt([example for example, _ in surveyed], greys, readings):
+        # Hard print is misread too, but not with confidence.
+        if not options.print_in and np.median([one.decoded.confidence for one in readings]) > _CONFIDENT:
+            raise UserError(f"{doubt} Give what is printed; or, if the texts are right, pass `print_in` crops.")
+        watcher.note(f"Warning: {doubt}")
+    return replace(form, stretch=_stretch(form, greys, texts, readings))
+
+
+def _doubt(examples: list[Example], greys: list[np.ndarray], readings: list[Candidate]) -> str | None:
+    """Says so if the texts seem to be something else, such as row numbers. A few resemble their print by chance."""
+    if len(examples) < _LEAST_TO_DOUBT:
+        return None
+    alike = 0
+    for example, grey, reading in zip(examples, greys, readings, strict=True):
+        text = example.labels[0] or ""
+        alike += placing.likeness(reading.decoded.text, text) >= 0.5 or bool(placing.place(pyramid(grey), text).lines)
+        if alike > _CHANCE_FRACTION * len(examples):
+            return None
+    example, reading = min(
+        zip(examples, readings, strict=True),
+        key=lambda pair: (placing.likeness(pair[1].decoded.text, pair[0].labels[0] or ""), -pair[1].decoded.confidence),
+    )
+    return (
+        f"{example.name} has the text '{example.labels[0]}' but reads '{reading.decoded.text}', and only {alike} of "
+        f"{len(examples)} texts that were tried resemble their print."
+    )
 
 
 def _are_frames(greys: list[np.ndarray], texts: list[str]) -> bool:
@@ -88,11 +116,10 @@ def _are_frames(greys: list[np.ndarray], texts: list[str]) -> bool:
     return bool(share < _LEAST_PRINT_SHARE or tilt > _STEEPEST)
 
 
-def _stretch(form: LineSpec, greys: list[np.ndarray], texts: list[str]) -> float:
+def _stretch(form: LineSpec, greys: list[np.ndarray], texts: list[str], readings: list[Candidate]) -> float:
     """From the places of the characters that were read, since a picture's width includes its margins."""
     pitches = []
-    for grey, text in zip(greys, texts, strict=True):
-        one = placing.base_search().whole(grey)
+    for grey, text, one in zip(greys, texts, readings, strict=True):
         if len(text) == len(one.decoded.text) >= 3 and text.isascii():
             pitches.append(one.pitch * form.own_width(*grey.shape) / one.strip.pixels.shape[1])
     is_wide = len(pitches) >= 3 and np.median(pitches) > 1.2 * RULES.usual_pitch
