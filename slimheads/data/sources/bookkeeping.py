@@ -1,8 +1,9 @@
-"""Columns that are no labels: ids, times, and who labelled a row."""
+"""Columns that are no labels: ids, times, boxes, and who labelled a row."""
 
 import re
 
-from slimheads.data.sources import label_studio
+from slimheads.data.sources import label_studio, regions
+from slimheads.data.sources.json_tables import list_in
 from slimheads.data.sources.rows import key
 from slimheads.data.sources.tables import Table
 
@@ -14,14 +15,15 @@ _LEAST_TO_JUDGE = 20
 
 
 def has_bookkeeping_title(table: Table, place: int) -> bool:
-    titles = [key(title).replace(" ", "_") for title in table.header]
-    is_label_studio = len({"annotation_id", "annotator", "lead_time"}.intersection(titles)) > 1
-    return bool(_ALWAYS.fullmatch(titles[place])) or (is_label_studio and titles[place] in label_studio.OWN_TITLES)
+    title = key(table.header[place]).replace(" ", "_")
+    return bool(_ALWAYS.fullmatch(title)) or label_studio.is_own_column(table.header, place)
 
 
 def is_bookkeeping(table: Table, place: int) -> bool:
     title, cells = key(table.header[place]), [row.cells[place] for row in table.rows if row.cells[place]]
     if has_bookkeeping_title(table, place) or (cells and all(map(_DATE.fullmatch, cells))):
+        return True
+    if any(regions.is_nested(cell) and list_in(cell) is None for cell in cells):
         return True
     distinct = len(set(cells))
     # `category_id` is a label, and repeats like one.

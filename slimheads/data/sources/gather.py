@@ -4,8 +4,9 @@ from pathlib import Path
 
 from slimheads.data import generated
 from slimheads.data.options import SourceOptions
-from slimheads.data.sources import idx, one_hot, tags
+from slimheads.data.sources import idx, one_hot, sidecars, tags
 from slimheads.data.sources.added import read_added
+from slimheads.data.sources.augmented import group_augmented_copies
 from slimheads.data.sources.examples import Listing
 from slimheads.data.sources.image_finder import ImageFinder
 from slimheads.data.sources.image_folders import first_group, read_folder, split_named
@@ -63,6 +64,7 @@ def gather(options: SourceOptions) -> Listing:
         _join_extra(listing, drawn, options.synthetic_path)
     if listing.kind == "line":
         group_equal_texts(listing)
+    group_augmented_copies(listing)
     return listing
 
 
@@ -118,7 +120,17 @@ def _read(path: Path, options: SourceOptions, finder: ImageFinder | None) -> Lis
         return (read_string_table if options.strings_path else read_image_table)(path, finder, options)
     if not options.label_pattern and (one_hot_tables := one_hot.tables_in(_folder(path))):
         return _read_one_hot(one_hot_tables, path, options)
+    if not options.label_pattern and sidecars.are_in(path):
+        return _read_sidecars(path, options)
     return _read_images(_folder(path), options.label_pattern)
+
+
+def _read_sidecars(folder: Path, options: SourceOptions) -> Listing:
+    finder = ImageFinder(folder)
+    listing = read_string_table(folder, finder, options)
+    for name in finder.never_found():
+        listing.pass_over(name, "it has no .gt.txt")
+    return listing
 
 
 def _read_one_hot(tables: list[Path], folder: Path, options: SourceOptions) -> Listing:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections import defaultdict
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -10,7 +11,8 @@ from slimheads.core.inputs.folders import image_names
 from slimheads.data.sources.rows import key
 from slimheads.support.errors import some
 
-_UPLOAD_PREFIX = re.compile("(?<=/)[0-9a-f]{8}-(?=[^/]+$)")  # Label Studio puts it before a file's name.
+_BINARISED = re.compile(r"\.(bin|nrm)\.png$")  # The text of Kraken's NAME.bin.png is in NAME.gt.txt.
+_UPLOAD = re.compile("(?:^|/)[0-9a-f]{8}-([^/]+)$")  # Label Studio puts a prefix before a file's name.
 
 
 class ImageFinder:
@@ -28,7 +30,8 @@ class ImageFinder:
         self._folders = {key(part) for name in self._names for part in name.split("/")[:-1]}
         self._index: dict[str, list[str]] = defaultdict(list)
         for name in self._names:
-            for form in {form for tail in _tails(name) for form in (tail, tail.rpartition(".")[0])} - {""}:
+            forms = {name, name.rpartition(".")[0], _BINARISED.sub("", name)}
+            for form in {tail for whole in forms for tail in _tails(whole)} - {""}:
                 self._index[key(form)].append(name)
 
     def knows(self, cell: str) -> bool:
@@ -64,13 +67,26 @@ class ImageFinder:
         """The files that end in the longest tail of the path."""
         # Label Studio serves local files as /data/local-files/?d=PATH, and a signed URL has its key after the ?.
         decoded = _with_slashes(unquote(cell.replace("?d=", "/").partition("?")[0]))
-        for path in (cell, decoded, _UPLOAD_PREFIX.sub("", decoded)):
+        for path in (cell, decoded):
             for tail in _tails(path):
                 if names := self._index.get(key(tail)):
                     # dogs/1.png is missing, and not the same as cats/1.png, where both folders are here.
                     above = path.removesuffix(tail).removesuffix("/").rpartition("/")[2]
                     return [] if key(above) in self._folders else names
-        return []
+        upload = _UPLOAD.search(decoded)
+        return self._by_upload_name.get(_upload_name(upload[1]), []) if upload else []
+
+    @cached_property
+    def _by_upload_name(self) -> dict[str, list[str]]:
+        names = defaultdict(list)
+        for name in self._names:
+            names[_upload_name(name.rpartition("/")[2])].append(name)
+        return names
+
+
+def _upload_name(name: str) -> str:
+    """Label Studio stores `part (1).png` as `part_1.png`."""
+    return re.sub(r"[^-\w.]", "", key(name.replace(" ", "_")))
 
 
 def _tails(path: str) -> list[str]:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from slimheads.core.inputs.folders import is_image_name
 from slimheads.data.options import SourceOptions
-from slimheads.data.sources import long_tables, one_hot, path_lists
-from slimheads.data.sources.bookkeeping import is_bookkeeping
+from slimheads.data.sources import cvat, label_studio, long_tables, one_hot, path_lists, regions
+from slimheads.data.sources.bookkeeping import has_bookkeeping_title, is_bookkeeping
 from slimheads.data.sources.examples import SPLIT_NAMES, Example, Listing, Tags, class_name
 from slimheads.data.sources.image_finder import ImageFinder
 from slimheads.data.sources.image_folders import split_named
@@ -33,10 +33,12 @@ _SPLIT_TITLES = ("split", "set", "subset", "partition", "dataset")
 
 def file_table(path: Path, encoding: str, file_column: str | None, titles: tuple[str, ...] = ()) -> tuple[Table, int]:
     """A table whose rows name pictures, and the place of the column that does so. `titles` help to find its header."""
+    if path.suffix.lower() == ".xml":
+        return cvat.read(path), 0
     table = path_lists.read(path, encoding) or read_table(
         path, encoding, (file_column,) if file_column else FILE_TITLES + titles
     )
-    table = one_hot.as_tags(long_tables.widened(table))
+    table = one_hot.as_tags(long_tables.widened(label_studio.one_row_a_task(table)))
     if file_column:
         return table, table.column(file_column, "file_column")
     if any(map(is_image_name, table.header)):
@@ -78,7 +80,7 @@ def read_image_table(path: Path, finder: ImageFinder, options: SourceOptions) ->
 
 def read_text_table(path: Path, options: SourceOptions) -> Listing:
     title = options.text_column or "text"
-    table = long_tables.widened(read_table(path, options.encoding, (title,)))
+    table = long_tables.widened(label_studio.one_row_a_task(read_table(path, options.encoding, (title,))))
     listing = Listing("text")
     listing.examples = [
         example for _, example in row_examples(table, table.column(title, "text_column"), options, listing)
@@ -89,7 +91,7 @@ def read_text_table(path: Path, options: SourceOptions) -> Listing:
 def clean_label(cell: str, options: SourceOptions) -> str | None:
     if (items := list_in(cell)) is not None:
         return Tags.of(filter(None, (clean_label(item, options) for item in items)))
-    if options.tag_separator and not cell:
+    if options.tag_separator not in (None, "none") and not cell:
         return Tags.of(())  # In a column of tags this says that none applies, and in any other it is a gap.
     label = class_name(" ".join(cell.split()))
     return None if not label or label in options.missing or label in SPREADSHEET_ERRORS else label
@@ -110,8 +112,9 @@ def row_examples(table: Table, content: int, options: SourceOptions, listing: Li
         raise UserError(f"{table.path} has no label column. Add one beside '{table.header[content]}'.")
     places = [table.column(title, "label_columns") for title in listing.columns]
 
-    for sheet, reason in table.passed_over.items():
-        listing.pass_over(f"{table.path}, sheet '{sheet}'", reason)
+    listing.notes += table.notes
+    for name, reason in table.passed_over.items():
+        listing.pass_over(name, reason)
     for place in others:
         if not table.header[place] and any(row.cells[place] for row in table.rows):
             listing.pass_over(f"{table.path}, column {place + 1}", "no title")
@@ -126,6 +129,11 @@ def row_examples(table: Table, content: int, options: SourceOptions, listing: Li
         if row.cells[content] in SPREADSHEET_ERRORS:
             continue
         example = Example(name, row.cells[content], tuple(clean_label(row.cells[place], options) for place in places))
+        if nested := next((label for label in example.labels if label and regions.is_nested(label)), None):
+            raise UserError(
+                f"{table.path}, {row.place}: {nested[:40]}... holds boxes or other nested data, not a label. "
+                "Label each example as a whole; or, for the texts of boxes, give the file as `strings_path`."
+            )
         if group is not None and row.cells[group]:
             example.groups = (row.cells[group],)
         if split is not None:
@@ -137,9 +145,11 @@ def row_examples(table: Table, content: int, options: SourceOptions, listing: Li
 
 def _label_titles(table: Table, places: list[int], listing: Listing) -> tuple[str, ...]:
     titled = [place for place in places if table.header[place]]
-    kept = [place for place in titled if not is_bookkeeping(table, place)] or titled
-    for place in sorted(set(titled) - set(kept)):
-        listing.pass_over(f"the column '{table.header[place]}'", "an id or a time; `label_columns` can ask for it")
+    kept = [place for place in titled if not is_bookkeeping(table, place)]
+    kept = kept or [place for place in titled if not has_bookkeeping_title(table, place)]
+    for index, title in enumerate(table.header):
+        if index in titled and index not in kept and not label_studio.is_own_column(table.header, index):
+            listing.pass_over(f"the column '{title}'", "an id, a time or boxes; `label_columns` can ask for it")
     return tuple(table.header[place] for place in kept)
 
 

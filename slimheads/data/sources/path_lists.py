@@ -26,7 +26,8 @@ def read(path: Path, encoding: str) -> Table | None:
         if cells is None:
             raise UserError(f"{path}, line {number}: it does not start with a picture's path, as the lines above do.")
         rows.append(Row(number, cells))
-    if not any(row.cells[1] for row in rows):
+    # One text may start with a comma. Where all do, it is a table with spaces before its separators.
+    if all(re.match("[,;|]|$", row.cells[1]) for row in rows):
         return None
     return Table(path, ["file", "label"], tidy(rows))
 
@@ -36,6 +37,6 @@ def _cells(line: str) -> list[str] | None:
     line = unquoted(line)
     for gap in re.finditer(r"[ \t]+|$", line):
         name, label = unquoted(line[: gap.start()]), line[gap.end() :]
-        if is_image_name(name) and not re.match("[,;|]", label) and "\t" not in name:
+        if is_image_name(name) and "\t" not in name:
             return [name, unquoted(label) if '""' in label or "," in label or line.startswith('"') else label]
     return None

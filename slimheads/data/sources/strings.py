@@ -1,4 +1,4 @@
-"""Pictures whose text is known: from a table with the columns `file,text`, or from a folder of generated lines."""
+"""Pictures whose text is known: from a table, from a text file for each, or from a folder of generated lines."""
 
 import os
 import re
@@ -12,6 +12,7 @@ from slimheads.core.settings import MOST_CHARACTERS
 from slimheads.core.task import UNREADABLE
 from slimheads.data import generated
 from slimheads.data.options import SourceOptions
+from slimheads.data.sources import regions, sidecars
 from slimheads.data.sources.bookkeeping import has_bookkeeping_title
 from slimheads.data.sources.cell_formats import Unshown
 from slimheads.data.sources.examples import Example, Listing
@@ -19,7 +20,7 @@ from slimheads.data.sources.image_finder import ImageFinder
 from slimheads.data.sources.labelled_rows import SPREADSHEET_ERRORS, file_table, row_examples
 from slimheads.data.sources.tables import Table
 from slimheads.inference.reading.reader import plain_text
-from slimheads.support.errors import UserError
+from slimheads.support.errors import UserError, some
 
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d\d")  # What Excel saves for a long number.
 
@@ -76,17 +77,27 @@ def _add(listing: Listing, example: Example, text: str | None) -> None:
 def _string_table(path: Path, options: SourceOptions) -> tuple[Table, int, int]:
     """With the places of its file column and its text column."""
     title = options.text_column or "text"
-    table, file_place = file_table(path, options.encoding, options.file_column, (title,))
+    if path.is_dir():
+        table, file_place = sidecars.read(path, options.encoding), 0
+    else:
+        table, file_place = file_table(path, options.encoding, options.file_column, (title,))
     others = [
-        place for place in range(len(table.header)) if place != file_place and not has_bookkeeping_title(table, place)
+        place
+        for place in range(len(table.header))
+        if place != file_place
+        and not has_bookkeeping_title(table, place)
+        and any(regions.text_of(row.cells[place], ()) for row in table.rows)
     ]
     text_place = table.find(title)
     if text_place is None and len(others) == 1 and not options.text_column:
         text_place = others[0]
     if text_place is None:
-        raise UserError(f"{path} has no column '{title}'. Name the one that holds the texts with `text_column`.")
+        if not others:
+            raise UserError(f"{path} holds no texts. Give each picture's text in a column called '{title}'.")
+        titles = some([table.header[place] for place in others])
+        raise UserError(f"{path} has no column '{title}', only {titles}. Name that of the texts with `text_column`.")
     for row in table.rows:
-        text = row.cells[text_place]
+        text = row.cells[text_place] = regions.text_of(row.cells[text_place], row.cells)
         if isinstance(text, Unshown) or text in SPREADSHEET_ERRORS or _ROUNDED.fullmatch(text):
             raise UserError(
                 f"{path}, {row.place}: the cell holds the value {text}, which may not be what is printed. "

@@ -20,8 +20,9 @@ class Table:
     path: Path
     header: list[str]
     rows: list[Row]
-    passed_over: dict[str, str] = field(default_factory=dict)  # Why each of some sheets is not used.
+    passed_over: dict[str, str] = field(default_factory=dict)  # Why each of some sheets or rows is not used.
     classes: dict[str, tuple[str, ...]] = field(default_factory=dict)  # By column, where the form lists them.
+    notes: tuple[str, ...] = ()  # How the file was understood, where that was a choice.
 
     def find(self, name: str) -> int | None:
         """A column's place. Letter case and surrounding spaces do not matter."""
@@ -68,7 +69,7 @@ def _without_header(path: Path, rows: list[Row]) -> Table | None:
 
 
 def _below_header(path: Path, rows: list[Row], start: int | None) -> Table:
-    if start is None or start == len(rows) - 1:
+    if start is None or all(row.cells == rows[start].cells for row in rows[start + 1 :]):
         raise UserError(f"{path} has no table in it. It needs a header row with two or more columns, and rows below.")
     header, body = rows[start].cells, []
     for row in rows[start + 1 :]:
@@ -106,4 +107,5 @@ def _read_workbook(path: Path, known: set[str]) -> Table:
             cells = ["" if place is None else row.cells[place] for place in places] if places else row.cells
             rows.append(Row(row.line, cells, name if len(used) > 1 else ""))
     unused = {name: f"its titles differ from those of '{first}'" for name in sheets if name not in used}
-    return Table(path, tables[first].header, rows, {**dict.fromkeys(hidden, "hidden"), **unused})
+    unused = dict.fromkeys(hidden, "hidden") | unused
+    return Table(path, tables[first].header, rows, {f"{path}, sheet '{name}'": why for name, why in unused.items()})

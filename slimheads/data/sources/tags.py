@@ -7,7 +7,7 @@ from slimheads.core.inputs.folders import natural_order
 from slimheads.core.task import TAG_CLASSES
 from slimheads.data.sources.examples import Listing, Tags
 from slimheads.data.sources.rows import key
-from slimheads.support.errors import UserError, some
+from slimheads.support.errors import UserError, counted, some
 
 MAX_TAGS = 300
 _SEPARATORS = "|;, "
@@ -29,11 +29,17 @@ def expand(listing: Listing, separator: str | None, has_cells: bool) -> None:
     expanded: dict[str, list[str | None]] = {}
     for title, cells in columns.items():
         tagged = [_as_tags(cell, separator if title in to_split else None) for cell in cells]
-        if title not in to_split and all(len(tags or ()) <= 1 for tags in tagged):
+        names = sorted({tag for tags in tagged for tag in tags or ()}, key=natural_order)
+        is_lone_tag = len(names) == 1 and () in tagged
+        if title not in to_split and not is_lone_tag and all(len(tags or ()) <= 1 for tags in tagged):
+            if names and () in tagged and separator is None and has_cells:
+                raise UserError(
+                    f"In '{title}', nothing is chosen for {counted(tagged.count(()), 'example')}. If no tag applies "
+                    'to those, pass `tag_separator` ";". If they are unlabelled, pass `tag_separator` none.'
+                )
             # Lists of one are plain labels, as the rows of a one-hot table are.
             expanded[title] = [tags[0] if tags else None for tags in tagged]
             continue
-        names = sorted({tag for tags in tagged for tag in tags or ()}, key=natural_order)
         if len(names) > MAX_TAGS:
             raise UserError(f"'{title}' has {len(names):,} different tags, and the limit is {MAX_TAGS}. Merge some.")
         listing.notes.append(f"'{title}' holds tags, so each gets a yes/no head: {some(names, 8)}.")
@@ -70,6 +76,10 @@ def _columns_with(separator: str, columns: dict[str, list[str | None]]) -> list[
     """Beside a column of tags, another may have the separator inside its names, as in `Navy Blue`."""
     holding = [title for title, cells in columns.items() if any(separator in cell for cell in _plain(cells))]
     if not holding:
+        # No example has two tags, so the separator only says that an empty cell is no gap.
+        gappy = [title for title, cells in columns.items() if Tags.of(()) in cells]
+        if gappy:
+            return [title for title in gappy if not _plain(columns[title])] or gappy
         raise UserError(f"No label holds '{separator}'. Leave out `tag_separator`, or give the one that is used.")
     return [title for title in holding if _look_like_tags(_plain(columns[title]), separator)] or holding
 
