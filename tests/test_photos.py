@@ -136,11 +136,11 @@ def test_auto_chooses_from_the_pictures_and_falls_back_without_weights(tmp_path,
             pack(tmp_path / f"{name}.record", "--images_path", tmp_path / name).data, TrainOptions(), SILENT
         )
 
-    def unreachable(_):
+    def unreachable(*_):
         raise UserError("no network")
 
     downloads, photos = [], [texture(number) for number in range(8)]
-    monkeypatch.setattr(Pretrained, "download", lambda self: downloads.append(self.repository))
+    monkeypatch.setattr(Pretrained, "download", lambda self, *_: downloads.append(self.repository))
     printed = [cv2.putText(noise(n, (64, 64)) // 16, "XY"[n % 2], (10, 50), 0, 2, 220, 5) for n in range(8)]
     assert choose_network(DataSet.open(captchas / "train.record"), TrainOptions(), SILENT) == "compact"
     assert chosen("print", printed, "XY") == "compact" and not downloads

@@ -1,5 +1,6 @@
 """Writing files so that a failure leaves nothing half-written."""
 
+import hashlib
 import os
 import shutil
 import time
@@ -46,6 +47,11 @@ def write_whole(path: Path, content: str | bytes) -> None:
             move(draft, path)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def path_from(folder: Path, target: Path) -> str:

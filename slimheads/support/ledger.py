@@ -1,6 +1,5 @@
 """Which files in an output folder slimheads wrote. Only those may be replaced, and only while they are unchanged."""
 
-import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,5 +50,4 @@ def refuse_others(folder: Path, names: Iterable[str], own: Iterable[str], option
 
 
 def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    return files.sha256(path)[:16]

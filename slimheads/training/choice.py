@@ -7,6 +7,7 @@ from slimheads.core.inputs import ImageSpec
 from slimheads.core.watcher import Watcher
 from slimheads.data.records import DataSet
 from slimheads.modeling.networks import network_named
+from slimheads.modeling.networks.network import WEIGHTS_FILE
 from slimheads.modeling.runs import Run
 from slimheads.support.errors import UserError
 from slimheads.training.options import TrainOptions
@@ -28,7 +29,7 @@ def choose_network(data: DataSet, options: TrainOptions, watcher: Watcher) -> st
     source = network_named(PRETRAINED).pretrained
     if reason is None and source and not options.weights:
         try:
-            source.download()
+            source.download(WEIGHTS_FILE, watcher)
         except UserError as error:
             watcher.note(f"These look like photos, for which {PRETRAINED} is far better. {error}")
             reason = "its weights are out of reach"

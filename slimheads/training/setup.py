@@ -55,7 +55,7 @@ def prepare(
 ) -> Setup:
     """`step` is the run's latest checkpoint, or 0. `stack` gets what must be cleared away afterwards."""
     drawn = non_examples.draw(data, run.network, run.recipe, watcher) if run.architecture.none else None
-    known = start.frozen_values(run, step, options) if run.network.frozen and cluster.is_chief else {}
+    known = start.frozen_values(run, step, options, watcher) if run.network.frozen and cluster.is_chief else {}
     pool, cache = None, None
     if can_cache(run):
         if cluster.worker_count > 1:

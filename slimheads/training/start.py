@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from slimheads.core.inputs import TextSpec
-from slimheads.core.watcher import Watcher
+from slimheads.core.watcher import SILENT, Watcher
 from slimheads.data.records import DataSet
 from slimheads.inference import base_reader
 from slimheads.modeling.networks import minilm, ngrams
@@ -22,7 +22,7 @@ from slimheads.training import ngram_setup, text_forms, text_setup
 from slimheads.training.options import TrainOptions
 
 
-def frozen_values(run: Run, step: int, options: TrainOptions) -> Values:
+def frozen_values(run: Run, step: int, options: TrainOptions, watcher: Watcher = SILENT) -> Values:
     """Values that include those of the frozen stages. `step` is the run's latest checkpoint, or 0."""
     if step:
         return run.values(step)
@@ -35,9 +35,9 @@ def frozen_values(run: Run, step: int, options: TrainOptions) -> Values:
         return own
     if isinstance(spec, TextSpec) and spec.encoder:
         source = minilm.ENCODERS[spec.encoder.name]
-        loaded = text_forms.encoder_values(spec.encoder, options.weights) | own
+        loaded = text_forms.encoder_values(spec.encoder, options.weights, watcher) | own
     else:
-        loaded = {f"{network}/{name}": value for name, value in source.load(options.weights).items()}
+        loaded = {f"{network}/{name}": value for name, value in source.load(options.weights, watcher).items()}
     with tf.Graph().as_default():
         trunk = Trunk(run.architecture, is_training=False)
         trunk.feature_map(trunk.frozen_features(trunk.preprocess(tf.placeholder(spec.dtype, [1, *spec.shape]))))

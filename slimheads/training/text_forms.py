@@ -14,7 +14,7 @@ from slimheads.core.inputs.tokens import CHARACTER_PATTERN, RESERVED, tokenise
 from slimheads.core.watcher import Watcher
 from slimheads.data.records import DataSet
 from slimheads.modeling.networks import minilm
-from slimheads.modeling.networks.network import Values
+from slimheads.modeling.networks.network import TOKENIZER_FILE, Values
 from slimheads.support.errors import UserError
 
 _SHORTEST, _LONGEST = 16, 2048  # Characters.
@@ -76,12 +76,9 @@ def by_characters(data: DataSet, texts: list[str]) -> TextSpec:
 def pieces_for(texts: list[str], weights: Path | None, watcher: Watcher) -> Pieces:
     """The tokenizer of the encoder that suits the texts, or of the one whose `weights` were given."""
     texts = texts[:5000]
-    if weights:
-        whole = _tokenizer(weights.with_name("tokenizer.json"))
-    else:
-        whole = _tokenizer(minilm.ENCODERS["english"].download("tokenizer.json"))
-        if not _is_english(texts, whole):
-            whole = _tokenizer(minilm.ENCODERS["multilingual"].download("tokenizer.json"))
+    whole = _tokenizer("english", weights, watcher)
+    if not weights and not _is_english(texts, whole):
+        whole = _tokenizer("multilingual", None, watcher)
     encoder = "multilingual" if whole["model"]["type"] == "Unigram" else "english"
     kept = json.dumps(_pruned(whole, texts) if encoder == "multilingual" else whole, ensure_ascii=False)
     lengths = [np.count_nonzero(ids >= 0) for ids in map(Pieces(encoder, MOST_PIECES, kept).ids, texts)]
@@ -89,20 +86,21 @@ def pieces_for(texts: list[str], weights: Path | None, watcher: Watcher) -> Piec
     return Pieces(encoder, max(int(np.quantile(lengths, 0.995)), _SHORTEST), kept)
 
 
-def encoder_values(pieces: Pieces, weights: Path | None) -> Values:
+def encoder_values(pieces: Pieces, weights: Path | None, watcher: Watcher) -> Values:
     """With the vectors of those pieces alone that the tokenizer kept."""
     source = minilm.ENCODERS[pieces.name]
-    values = {f"minilm/{name}": value for name, value in source.load(weights).items()}
+    values = {f"minilm/{name}": value for name, value in source.load(weights, watcher).items()}
     if pieces.name == "multilingual" and minilm.PIECES in values:
-        whole = _tokenizer(weights.with_name("tokenizer.json") if weights else source.download("tokenizer.json"))
+        whole = _tokenizer(pieces.name, weights, watcher)
         rows = {piece: row for row, (piece, _) in enumerate(whole["model"]["vocab"])}
         kept = json.loads(pieces.tokenizer)["model"]["vocab"]
         values[minilm.PIECES] = values[minilm.PIECES][[rows[piece] for piece, _ in kept]]
     return values
 
 
-def _tokenizer(path: Path) -> dict:
+def _tokenizer(encoder: str, weights: Path | None, watcher: Watcher) -> dict:
     """Without its padding and its limit, which the model's own length replaces."""
+    path = weights.with_name(TOKENIZER_FILE) if weights else minilm.ENCODERS[encoder].download(TOKENIZER_FILE, watcher)
     try:
         tokenizer = json.loads(path.read_bytes())
         tokenizer["model"]["type"], tokenizer["model"]["vocab"]

@@ -146,9 +146,9 @@ def _cross_validate(
     if run.network.probe or setup.counts:
         known = {name: value for name, value in known.items() if name.endswith(("/head/mean", "/head/scale"))}
         if not pool.holds_features:
-            known |= start.frozen_values(run, 0, afresh)
+            known |= start.frozen_values(run, 0, afresh, watcher)
     elif run.network.pretrained:
-        known = start.frozen_values(run, 0, afresh)
+        known = start.frozen_values(run, 0, afresh, watcher)
     with fitter(
         run, data, pool, lambda fresh: start.starting_values(run, data, afresh, fresh, known, SILENT), watcher
     ) as one:

@@ -21,7 +21,7 @@ from slimheads.modeling.networks import (
     textcnn,
 )
 from slimheads.modeling.networks.layers import flatten
-from slimheads.modeling.networks.network import Layers, Network, Pretrained, Probe
+from slimheads.modeling.networks.network import WEIGHTS_FILE, Layers, Network, Pretrained, Probe
 from slimheads.support.errors import UserError
 from slimheads.support.tf import Tensor
 
@@ -73,7 +73,7 @@ def _tuned(trunk: Layers, budget: Budget) -> Network:
     )
 
 
-def _resnet(depth: int, epochs: int, revision: str) -> Network:
+def _resnet(depth: int, epochs: int, revision: str, sha256: str) -> Network:
     return Network(
         input_kind="image",
         preprocess=imagenet.preprocess,
@@ -87,6 +87,7 @@ def _resnet(depth: int, epochs: int, revision: str) -> Network:
         pretrained=Pretrained(
             repository=f"timm/resnet{depth}.a1_in1k",
             revision=revision,
+            sha256={WEIGHTS_FILE: sha256},
             licence="Apache-2.0",
             input_side=224,
             rename=resnet.rename_weights,
@@ -141,14 +142,25 @@ NETWORKS = {
         recipe=Recipe(optimizer="adam", learning_rate=1e-3, batch_size=100, schedule="step"),
         budget=Budget(epochs=8, min_steps=400, max_examples=800_000),
     ),
-    "resnet18": _resnet(18, epochs=8, revision="491b427b45c94c7fb0e78b5474cc919aff584bbf"),
-    "resnet50": _resnet(50, epochs=5, revision="767268603ca0cb0bfe326fa87277f19c419566ef"),
+    "resnet18": _resnet(
+        18,
+        epochs=8,
+        revision="491b427b45c94c7fb0e78b5474cc919aff584bbf",
+        sha256="80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
+    ),
+    "resnet50": _resnet(
+        50,
+        epochs=5,
+        revision="767268603ca0cb0bfe326fa87277f19c419566ef",
+        sha256="773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
+    ),
     "efficientnet": _probed(
         "efficientnet",
         efficientnet.features,
         Pretrained(
             repository="timm/efficientnet_b0.ra_in1k",
             revision="1b5383e5f79cc0f7fc067e372f8f26a5fa73f26a",
+            sha256={WEIGHTS_FILE: "d569899762ea9b1384ee07f4af64805cf8caa1c55f9253ebb1080dc40e87a2cd"},
             licence="Apache-2.0",
             input_side=224,
             rename=efficientnet.rename_weights,
@@ -162,6 +174,7 @@ NETWORKS = {
         Pretrained(
             repository="facebook/dinov2-small",
             revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
+            sha256={WEIGHTS_FILE: "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"},
             licence="Apache-2.0",
             input_side=518,
             rename=dinov2.rename_weights,

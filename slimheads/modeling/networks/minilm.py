@@ -7,7 +7,7 @@ import numpy as np
 from slimheads.core.settings import Architecture
 from slimheads.modeling.networks import ngrams, transformer
 from slimheads.modeling.networks.layers import dropout
-from slimheads.modeling.networks.network import Pretrained, Values
+from slimheads.modeling.networks.network import TOKENIZER_FILE, WEIGHTS_FILE, Pretrained, Values
 from slimheads.support.tf import Tensor, tf
 
 PIECES, MEAN, SCALE = "minilm/embeddings/word_embeddings", "minilm/head/mean", "minilm/head/scale"
@@ -40,12 +40,20 @@ ENCODERS = {
     "english": Pretrained(
         repository="sentence-transformers/all-MiniLM-L6-v2",
         revision="1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+        sha256={
+            WEIGHTS_FILE: "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db",
+            TOKENIZER_FILE: "be50c3628f2bf5bb5e3a7f17b1f74611b2561a3a27eeab05e5aa30f411572037",
+        },
         licence="Apache-2.0",
         rename=rename_weights,
     ),
     "multilingual": Pretrained(
         repository="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
         revision="e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+        sha256={
+            WEIGHTS_FILE: "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b",
+            TOKENIZER_FILE: "2c3387be76557bd40970cec13153b3bbf80407865484b209e655e5e4729076b8",
+        },
         licence="Apache-2.0",
         rename=rename_weights,
     ),

@@ -8,9 +8,12 @@ import numpy as np
 
 from slimheads.core.settings import Architecture, Budget, Recipe
 from slimheads.core.task import Task
+from slimheads.core.watcher import SILENT, Watcher
+from slimheads.modeling import downloads
 from slimheads.support.errors import UserError
 from slimheads.support.tf import Tensor
 
+WEIGHTS_FILE, TOKENIZER_FILE = "model.safetensors", "tokenizer.json"
 Values = dict[str, np.ndarray]  # Variables' values, by name.
 Layers = Callable[[Tensor, bool, Architecture], Tensor]  # Takes inputs, `is_training` and the settings.
 # For variables whose slices stand for tokens or classes: by axis, what each slice stands for.
@@ -21,31 +24,24 @@ NamedAxes = dict[str, dict[int, Sequence[Hashable]]]
 class Pretrained:
     repository: str  # On huggingface.co.
     revision: str
+    sha256: Mapping[str, str]  # By file name.
     licence: str
     input_side: int = 0  # In pixels, as it was trained.
     rename: Callable[[Values], Values]  # The file's tensors -> values by variable name within the trunk.
 
-    def load(self, file: Path | None = None) -> Values:
+    def load(self, file: Path | None = None, watcher: Watcher = SILENT) -> Values:
         """From a `model.safetensors`, which is downloaded unless it is given."""
         from safetensors import SafetensorError
         from safetensors.numpy import load_file
 
-        path = file or self.download()
+        path = file or self.download(WEIGHTS_FILE, watcher)
         try:
             return self.rename(load_file(path))
         except (SafetensorError, OSError) as error:
             raise UserError(f"{path} is not a readable safetensors file ({error}). Check `weights`.") from None
 
-    def download(self, name: str = "model.safetensors") -> Path:
-        from huggingface_hub import hf_hub_download
-
-        try:
-            return Path(hf_hub_download(self.repository, name, revision=self.revision))
-        except Exception as error:  # The hub client raises its HTTP library's errors as well as its own.
-            raise UserError(
-                f"Cannot fetch {self.repository} from huggingface.co ({type(error).__name__}). "
-                "Download its files elsewhere, and pass their model.safetensors as `weights`."
-            ) from error
+    def download(self, name: str, watcher: Watcher) -> Path:
+        return downloads.download(self.repository, self.revision, name, self.sha256[name], watcher)
 
 
 @dataclass(frozen=True, kw_only=True)
