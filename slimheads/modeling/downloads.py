@@ -66,7 +66,8 @@ def _save(url: str, path: Path, watcher: Watcher) -> None:
 def _chunks(url: str, read_seconds: float) -> Iterator[_Chunk]:
     from huggingface_hub import get_session
 
-    with get_session().stream("GET", url, timeout=(_CONNECT_SECONDS, read_seconds), follow_redirects=True) as response:
+    timeout = (_CONNECT_SECONDS, read_seconds, read_seconds, read_seconds)  # To connect, read, write, and get a socket.
+    with get_session().stream("GET", url, timeout=timeout, follow_redirects=True) as response:
         if response.is_error:
             raise ValueError(f"{response.url.host} answered {response.status_code} {response.reason_phrase}")
         for content in response.iter_bytes():
