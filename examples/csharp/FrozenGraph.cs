@@ -1,16 +1,27 @@
 // As much of TensorFlow's C API as a frozen graph needs. Load one graph and keep it for the life of the program.
 
 using System.Runtime.InteropServices;
+using System.Runtime.Loader;
 using static Native;
 
 sealed class FrozenGraph
 {
     readonly nint graph = TF_NewGraph(), session;
 
+    // A context owns thread pools, so all pictures share one.
+    static readonly Lazy<nint> context = new(() =>
+    {
+        nint created = 0;
+        Checked(status => created = TFE_NewContext(TFE_NewContextOptions(), status));
+        return created;
+    });
+
     public FrozenGraph(string path)
     {
         var bytes = File.ReadAllBytes(path);
-        Checked(status => TF_GraphImportGraphDef(graph, TF_NewBufferFromString(bytes, bytes.Length), TF_NewImportGraphDefOptions(), status));
+        var buffer = TF_NewBufferFromString(bytes, bytes.Length);
+        try { Checked(status => TF_GraphImportGraphDef(graph, buffer, TF_NewImportGraphDefOptions(), status)); }
+        finally { TF_DeleteBuffer(buffer); }
         nint opened = 0;
         Checked(status => opened = TF_NewSession(graph, TF_NewSessionOptions(), status));
         session = opened;
@@ -36,15 +47,27 @@ sealed class FrozenGraph
         using var file = new Tensor(TF_AllocateTensor(7 /* string */, [], 0, 24));
         TF_StringInit(TF_TensorData(file.Handle));
         TF_StringCopy(TF_TensorData(file.Handle), bytes, bytes.Length);
-        nint operation = 0, decoded = 0;
+        nint operation = 0, input = 0, output = 0, decoded = 0;
         var results = 1;
-        Checked(status => operation = TFE_NewOp(TFE_NewContext(TFE_NewContextOptions(), status), "DecodeImage", status));
-        TFE_OpSetAttrInt(operation, "channels", 3);
-        Checked(status => TFE_OpAddInput(operation, TFE_NewTensorHandle(file.Handle, status), status));
-        Checked(status => TFE_Execute(operation, out decoded, ref results, status));
-        Checked(status => decoded = TFE_TensorHandleResolve(decoded, status));
-        using var pixels = new Tensor(decoded);
-        return new Picture(pixels.Bytes(), (int)TF_Dim(decoded, 1), (int)TF_Dim(decoded, 0));
+        try
+        {
+            Checked(status => operation = TFE_NewOp(context.Value, "DecodeImage", status));
+            TFE_OpSetAttrInt(operation, "channels", 3);
+            Checked(status => input = TFE_NewTensorHandle(file.Handle, status));
+            Checked(status => TFE_OpAddInput(operation, input, status));
+            Checked(status => TFE_Execute(operation, out output, ref results, status));
+            Checked(status => decoded = TFE_TensorHandleResolve(output, status));
+            using var pixels = new Tensor(decoded);
+            return new Picture(pixels.Bytes(), (int)TF_Dim(decoded, 1), (int)TF_Dim(decoded, 0));
+        }
+        finally
+        {
+            // Each of these accepts a null handle. A string tensor does not free its own text.
+            TFE_DeleteOp(operation);
+            TFE_DeleteTensorHandle(input);
+            TFE_DeleteTensorHandle(output);
+            TF_StringDealloc(TF_TensorData(file.Handle));
+        }
     }
 
     Tensor Fetch(Output[] inputs, nint[] values, string name)
@@ -92,8 +115,9 @@ static class Native
 {
     const string Library = "tensorflow";
 
-    static Native() => NativeLibrary.SetDllImportResolver(typeof(Native).Assembly,
-        (_, _, _) => Environment.GetEnvironmentVariable("TENSORFLOW_LIBRARY") is { } path ? NativeLibrary.Load(path) : 0);
+    // This event comes only for a library that .NET did not find, and it leaves the assembly's one resolver to the host.
+    static Native() => AssemblyLoadContext.GetLoadContext(typeof(Native).Assembly).ResolvingUnmanagedDll += (_, name) =>
+        name == Library && Environment.GetEnvironmentVariable("TENSORFLOW_LIBRARY") is { } path ? NativeLibrary.Load(path) : 0;
 
     public record struct Output(nint Operation, int Index);
 
@@ -103,6 +127,7 @@ static class Native
     [DllImport(Library)] public static extern nint TF_Message(nint status);
     [DllImport(Library)] public static extern nint TF_NewGraph();
     [DllImport(Library)] public static extern nint TF_NewBufferFromString(byte[] bytes, nint length);
+    [DllImport(Library)] public static extern void TF_DeleteBuffer(nint buffer);
     [DllImport(Library)] public static extern nint TF_NewImportGraphDefOptions();
     [DllImport(Library)] public static extern void TF_GraphImportGraphDef(nint graph, nint buffer, nint options, nint status);
     [DllImport(Library)] public static extern nint TF_GraphOperationByName(nint graph, string name);
@@ -116,13 +141,16 @@ static class Native
     [DllImport(Library)] public static extern long TF_Dim(nint tensor, int axis);
     [DllImport(Library)] public static extern void TF_StringInit(nint text);
     [DllImport(Library)] public static extern void TF_StringCopy(nint text, byte[] bytes, nint length);
+    [DllImport(Library)] public static extern void TF_StringDealloc(nint text);
     [DllImport(Library)] public static extern nint TF_StringGetDataPointer(nint text);
     [DllImport(Library)] public static extern nint TF_StringGetSize(nint text);
     [DllImport(Library)] public static extern nint TFE_NewContextOptions();
     [DllImport(Library)] public static extern nint TFE_NewContext(nint options, nint status);
     [DllImport(Library)] public static extern nint TFE_NewOp(nint context, string name, nint status);
+    [DllImport(Library)] public static extern void TFE_DeleteOp(nint operation);
     [DllImport(Library)] public static extern void TFE_OpSetAttrInt(nint operation, string name, long value);
     [DllImport(Library)] public static extern nint TFE_NewTensorHandle(nint tensor, nint status);
+    [DllImport(Library)] public static extern void TFE_DeleteTensorHandle(nint handle);
     [DllImport(Library)] public static extern void TFE_OpAddInput(nint operation, nint handle, nint status);
     [DllImport(Library)] public static extern void TFE_Execute(nint operation, out nint result, ref int count, nint status);
     [DllImport(Library)] public static extern nint TFE_TensorHandleResolve(nint handle, nint status);

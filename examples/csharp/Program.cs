@@ -1,4 +1,4 @@
-// Runs the frozen graph through TensorFlow's C library. TENSORFLOW_LIBRARY names that library's file.
+// Runs the frozen graph through TensorFlow's C library. Unless .NET finds it, TENSORFLOW_LIBRARY names its file.
 // On Windows, use tensorflow.dll from tensorflow.org/install/lang_c: the DLL in the Python wheel is an empty stub.
 // On Linux, the wheel's tensorflow/libtensorflow_cc.so.2 works.
 //

@@ -3,6 +3,7 @@
 import importlib.util
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -172,6 +173,36 @@ def test_a_port_reads_frames_as_python_does(tmp_path, exported, frames_run, runt
             box, (left, top, width, height) = theirs["boxes"][character.line], character.box
             distance = np.hypot(left + width / 2 - box["x"], top + height / 2 - box["y"])
             assert distance <= box["length"] / 2 + box["height"]
+
+
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_decoding_300_pictures_leaves_a_csharp_host_no_threads_or_memory(tmp_path, csharp_host, is_damaged):
+    path = save(tmp_path / "part.png", noise(0, (480, 640, 3)))
+    if is_damaged:
+        path.write_bytes(path.read_bytes()[:-1000])
+    growth = csharp_host(path)
+    assert growth["threads"] < 10
+    assert growth["megabytes"] < 100  # One leaked copy of each file would be 270.
+
+
+def test_a_csharp_hosts_own_library_is_not_taken_for_tensorflow(tmp_path, csharp_host):
+    assert csharp_host(save(tmp_path / "part.png", noise(0)))["camera"] == "not found"
+
+
+@pytest.fixture(scope="module")
+def csharp_host(tmp_path_factory):
+    """Takes a picture, and gives the host's report after it has decoded that many times."""
+    folder = tmp_path_factory.mktemp("host")
+    for name in ("Classify.csproj", "nuget.config", "FrozenGraph.cs", "Inputs.cs"):
+        shutil.copy(EXAMPLES / "csharp" / name, folder)
+    shutil.copy(Path(__file__).with_name("Host.cs"), folder)
+    (dotnet, _), _, environment = RUNTIMES["csharp"]
+    environment = {**os.environ, **environment, "DOTNET_CLI_TELEMETRY_OPTOUT": "1"}
+    build = [dotnet, "build", "--disable-build-servers", "--output", "out"]
+    subprocess.run(build, cwd=folder, env=environment, check=True)
+    return lambda path: json.loads(
+        subprocess.check_output([dotnet, folder / "out/Classify.dll", path], env=environment)
+    )
 
 
 @pytest.fixture(scope="module")
