@@ -3,6 +3,7 @@
 import os
 import sys
 import tempfile
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,23 +14,41 @@ from slimheads.support import speed
 from slimheads.support.errors import UserError
 
 
-@contextmanager
-def muted() -> Iterator[None]:
+class _Muting:
+    """Standard error belongs to the whole process, so blocks that overlap share one redirection."""
+
+    def __init__(self) -> None:
+        self._lock, self._blocks = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._blocks:
+                sys.stderr.flush()
+                self._held, self._original, self._has_failed = tempfile.TemporaryFile(), os.dup(2), False  # noqa: SIM115
+                os.dup2(self._held.fileno(), 2)
+            self._blocks += 1
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        with self._lock:
+            self._blocks -= 1
+            self._has_failed |= isinstance(error, Exception)
+            if self._blocks:
+                return
+            with self._held:
+                sys.stderr.flush()
+                os.dup2(self._original, 2)
+                os.close(self._original)
+                if self._has_failed:
+                    self._held.seek(0)
+                    os.write(2, self._held.read())
+
+
+_MUTING = _Muting()
+
+
+def muted() -> _Muting:
     """Holds back what native code writes to standard error, and shows it only if the block fails."""
-    sys.stderr.flush()
-    original = os.dup(2)
-    with tempfile.TemporaryFile() as held:
-        os.dup2(held.fileno(), 2)
-        try:
-            yield
-        except Exception:
-            held.seek(0)
-            os.write(original, held.read())
-            raise
-        finally:
-            sys.stderr.flush()
-            os.dup2(original, 2)
-            os.close(original)
+    return _MUTING
 
 
 speed.configure_tensorflow()
