@@ -10,11 +10,12 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from slimheads.core.inputs import TextSpec
 from slimheads.core.settings import Architecture, Recipe
 from slimheads.core.task import Task
 from slimheads.inference import base_reader
-from slimheads.modeling.networks import network_named
-from slimheads.modeling.networks.network import Network, Values
+from slimheads.modeling.networks import minilm, network_named
+from slimheads.modeling.networks.network import Network, Pretrained, Values
 from slimheads.modeling.objectives import objective_for
 from slimheads.modeling.objectives.objective import Objective
 from slimheads.support import checkpoints, files
@@ -77,6 +78,7 @@ class Run:
     records: Path
     fingerprint: str
     training_sketch: list[int] = field(repr=False)  # Of its own records, and those of any run that it started from.
+    sources: tuple[str, ...] | None = None  # Of its weights, with their licences. None if they were not recorded.
 
     @staticmethod
     def open(folder: Path) -> Run:
@@ -99,6 +101,13 @@ class Run:
         return network_named(self.architecture.network)
 
     @property
+    def pretrained(self) -> Pretrained | None:
+        spec = self.task.input
+        if isinstance(spec, TextSpec) and spec.encoder:
+            return minilm.ENCODERS[spec.encoder.name]
+        return self.network.pretrained
+
+    @property
     def objective(self) -> Objective:
         return objective_for(self.task, self.architecture)
 
@@ -109,6 +118,7 @@ class Run:
             "records": str(self.records.resolve()),
             "records_from_here": files.path_from(self.folder, self.records),
             "fingerprint": self.fingerprint,
+            "sources": self.sources,
             "task": self.task.to_json(),
             "training_sketch": self.training_sketch,
         }

@@ -62,6 +62,8 @@ def _new(data: DataSet, folder: Path, options: TrainOptions, watcher: Watcher) -
         raise UserError(f"{options.init_from} holds a {parent.architecture.network} network. Leave out `network`.")
     if network.takes_characters and options.are_for_textcnn:
         raise UserError(f"The options for textcnn do not apply to {name}. Leave them out, or choose that `network`.")
+    if network.pretrained and network.pretrained.caveat:
+        watcher.note(network.pretrained.caveat)
     spec = data.task.input
     if network.takes_characters:
         texts = text_forms.sample_texts(data)

@@ -9,7 +9,7 @@ from slimheads.core.inputs import TextSpec
 from slimheads.core.watcher import SILENT, Watcher
 from slimheads.data.records import DataSet
 from slimheads.inference import base_reader
-from slimheads.modeling.networks import minilm, ngrams
+from slimheads.modeling.networks import ngrams
 from slimheads.modeling.networks.network import NamedAxes, Values
 from slimheads.modeling.objectives import sequence
 from slimheads.modeling.runs import Run, find_checkpoint
@@ -30,11 +30,10 @@ def frozen_values(run: Run, step: int, options: TrainOptions, watcher: Watcher =
     if options.init_from:
         earlier, earlier_step = find_checkpoint(options.init_from)
         return earlier.values(earlier_step) | own
-    source, network, spec = run.network.pretrained, run.architecture.network, run.task.input
+    source, network, spec = run.pretrained, run.architecture.network, run.task.input
     if not source:
         return own
     if isinstance(spec, TextSpec) and spec.encoder:
-        source = minilm.ENCODERS[spec.encoder.name]
         loaded = text_forms.encoder_values(spec.encoder, options.weights, watcher) | own
     else:
         loaded = {f"{network}/{name}": value for name, value in source.load(options.weights, watcher).items()}

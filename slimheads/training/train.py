@@ -12,8 +12,9 @@ from slimheads.core.watcher import SILENT, Watcher
 from slimheads.data.records import DataSet
 from slimheads.data.samples import take_samples
 from slimheads.data.sources.texts import read_unlabelled
+from slimheads.modeling import provenance
 from slimheads.modeling.objectives.objective import Measurements
-from slimheads.modeling.runs import FOLDS_FILE, HeldOut, Progress, Run
+from slimheads.modeling.runs import FOLDS_FILE, RUN_FILE, HeldOut, Progress, Run, find_checkpoint
 from slimheads.support import speed
 from slimheads.support.errors import UserError
 from slimheads.support.signals import pass_on
@@ -120,6 +121,7 @@ def _train(records: Path, logdir: Path, options: TrainOptions, watcher: Watcher,
             graph.load(run.values(progress.step))
         else:
             graph.load(start.starting_values(run, data, options, graph.values(graph.model_names), setup.known, watcher))
+            run = _with_sources(run, options)
         if progress.steps:
             watcher.note(f"Resuming from step {progress.step:,}.")
         summaries = None
@@ -135,6 +137,13 @@ def _train(records: Path, logdir: Path, options: TrainOptions, watcher: Watcher,
         loop = Loop(run, data, options, cluster, graph, setup.feed(data, graph, cluster), summaries, progress, watcher)
         signal = loop.train()
         return Outcome(run, loop.progress, signal, advice(run, data, options))
+
+
+def _with_sources(run: Run, options: TrainOptions) -> Run:
+    parent = find_checkpoint(options.init_from)[0] if options.init_from else None
+    is_taught = run.records.match(TAUGHT_RECORDS) and run.records.with_name(RUN_FILE).exists()
+    teacher = Run.open(run.records.parent) if is_taught else None
+    return replace(run, sources=provenance.trace(run, options.weights, options.embeddings, parent, teacher))
 
 
 def _cross_validate(

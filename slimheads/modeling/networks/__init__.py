@@ -21,9 +21,14 @@ from slimheads.modeling.networks import (
     textcnn,
 )
 from slimheads.modeling.networks.layers import flatten
-from slimheads.modeling.networks.network import WEIGHTS_FILE, Layers, Network, Pretrained, Probe
+from slimheads.modeling.networks.network import APACHE_2, WEIGHTS_FILE, Layers, Network, Pretrained, Probe
 from slimheads.support.errors import UserError
 from slimheads.support.tf import Tensor
+
+_IMAGENET_TERMS = (
+    "timm's weights were trained on ImageNet, which is for non-commercial research only, and its terms may apply to "
+    "them: see https://github.com/huggingface/pytorch-image-models#licenses."
+)
 
 
 def _as_it_is(feature_map: Tensor, is_training: bool, _: Architecture) -> Tensor:
@@ -88,7 +93,8 @@ def _resnet(depth: int, epochs: int, revision: str, sha256: str) -> Network:
             repository=f"timm/resnet{depth}.a1_in1k",
             revision=revision,
             sha256={WEIGHTS_FILE: sha256},
-            licence="Apache-2.0",
+            licence=APACHE_2,
+            caveat=_IMAGENET_TERMS,
             input_side=224,
             rename=resnet.rename_weights,
         ),
@@ -161,7 +167,8 @@ NETWORKS = {
             repository="timm/efficientnet_b0.ra_in1k",
             revision="1b5383e5f79cc0f7fc067e372f8f26a5fa73f26a",
             sha256={WEIGHTS_FILE: "d569899762ea9b1384ee07f4af64805cf8caa1c55f9253ebb1080dc40e87a2cd"},
-            licence="Apache-2.0",
+            licence=APACHE_2,
+            caveat=_IMAGENET_TERMS,
             input_side=224,
             rename=efficientnet.rename_weights,
         ),
@@ -175,7 +182,7 @@ NETWORKS = {
             repository="facebook/dinov2-small",
             revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
             sha256={WEIGHTS_FILE: "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"},
-            licence="Apache-2.0",
+            licence=APACHE_2,
             input_side=518,
             rename=dinov2.rename_weights,
         ),

@@ -7,7 +7,7 @@ import numpy as np
 from slimheads.core.settings import Architecture
 from slimheads.modeling.networks import ngrams, transformer
 from slimheads.modeling.networks.layers import dropout
-from slimheads.modeling.networks.network import TOKENIZER_FILE, WEIGHTS_FILE, Pretrained, Values
+from slimheads.modeling.networks.network import APACHE_2, TOKENIZER_FILE, WEIGHTS_FILE, Pretrained, Values
 from slimheads.support.tf import Tensor, tf
 
 PIECES, MEAN, SCALE = "minilm/embeddings/word_embeddings", "minilm/head/mean", "minilm/head/scale"
@@ -44,7 +44,7 @@ ENCODERS = {
             WEIGHTS_FILE: "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db",
             TOKENIZER_FILE: "be50c3628f2bf5bb5e3a7f17b1f74611b2561a3a27eeab05e5aa30f411572037",
         },
-        licence="Apache-2.0",
+        licence=APACHE_2,
         rename=rename_weights,
     ),
     "multilingual": Pretrained(
@@ -54,7 +54,7 @@ ENCODERS = {
             WEIGHTS_FILE: "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b",
             TOKENIZER_FILE: "2c3387be76557bd40970cec13153b3bbf80407865484b209e655e5e4729076b8",
         },
-        licence="Apache-2.0",
+        licence=APACHE_2,
         rename=rename_weights,
     ),
 }

@@ -1,0 +1,17 @@
+"""The pinned files, from the hub itself."""
+
+import hashlib
+
+import pytest
+
+from slimheads.core.watcher import SILENT
+from slimheads.modeling.networks import NETWORKS, minilm
+
+pytestmark = pytest.mark.runtimes
+SOURCES = [*(network.pretrained for network in NETWORKS.values()), *minilm.ENCODERS.values()]
+FILES = {f"{source.repository}/{name}": (source, name) for source in SOURCES if source for name in source.sha256}
+
+
+@pytest.mark.parametrize(("source", "name"), FILES.values(), ids=FILES)
+def test_the_hub_serves_the_pinned_file(source, name):
+    assert hashlib.sha256(source.download(name, SILENT).read_bytes()).hexdigest() == source.sha256[name]
