@@ -6,21 +6,36 @@ import shutil
 from pathlib import Path
 
 import common
+import cv2
 import numpy as np
 
 from slimheads import Predictor
 from slimheads.data.options import PackOptions, SourceOptions
 from slimheads.data.packing.pack import pack
 
+OTHERS = 100_000
+
 
 def leak(folder: Path, tiles: dict[str, str], records: Path, options: PackOptions) -> float:
     shutil.rmtree(records.parent, ignore_errors=True)
     data = pack(SourceOptions(images_path=folder), records, options)
     train, test = (
-        [tiles[Path(name).name] for batch in data.listings(split) for name in batch.names]
+        [tiles[name] for batch in data.listings(split) for path in batch.names if (name := Path(path).name) in tiles]
         for split in ("train", "test")
     )
     return float(np.isin(test, train).mean())
+
+
+def add_others(photos: Path, folder: Path) -> None:
+    """Random crops of photos, many of them as plain as a tile, dealt out over the tiles' own classes."""
+    rng, classes = np.random.default_rng(0), sorted(folder.iterdir())
+    greys = [cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in sorted(photos.glob("images/*/*/*"))]
+    for number in range(OTHERS):
+        grey = greys[number % len(greys)]
+        side = rng.integers(32, min(grey.shape) // 2 + 1)
+        top, left = rng.integers(0, np.array(grey.shape) - side)
+        crop = cv2.resize(grey[top : top + side, left : left + side], (64, 64), interpolation=cv2.INTER_AREA)
+        cv2.imwrite(str(classes[number % len(classes)] / f"other{number}.png"), crop)
 
 
 def main() -> None:
@@ -34,6 +49,8 @@ def main() -> None:
     records = work / "records/x.record"
     loose = leak(work / "pooled", tiles, records, PackOptions(nogroup_similar=True, max_side=128))
     grouped = [leak(work / "pooled", tiles, records, PackOptions(seed=seed)) for seed in range(3)]
+    add_others(common.unpacked(flags.data / "flowers.zip", flags.work_dir), work / "pooled")
+    crowded = [leak(work / "pooled", tiles, records, PackOptions(seed=seed)) for seed in range(3)]
 
     common.command(
         "run_pipeline", "--images_path", source / "images/train", "--work_dir", work / "run", "--formats", "onnx"
@@ -43,6 +60,7 @@ def main() -> None:
     results = [
         ("Test pictures whose tile is in training, `--nogroup_similar`", f"{loose:.0%}"),
         ("The same by default, seeds 0, 1 and 2", ", ".join(f"{share:.0%}" for share in grouped)),
+        (f"The same among {OTHERS:,} other pictures", ", ".join(f"{share:.0%}" for share in crowded)),
         ("Reported accuracy, from `train/` alone", f"{metrics['accuracy']:.1%}"),
         ("Its 95% interval", "{:.1%} to {:.1%}".format(*metrics["interval"])),
         (

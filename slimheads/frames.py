@@ -62,13 +62,13 @@ def _labelled_frames(folder: Path, labels_path: Path, options: FrameOptions, wat
     finder, problems = ImageFinder(folder), []
     frames: list[Frame] = []
     blank: list[Frame] = []
-    for row, cell, text in read_labels(labels_path, options.encoding):
+    for row, find, text in read_labels(labels_path, options.encoding):
         try:
-            frame = Frame(finder.find(cell), text)
+            frame = Frame(find(finder), text)
             load_grey(frame.path, options.bit_depth)
             (frames if text else blank).append(frame)
         except (LookupError, BadInput) as error:
-            problems.append(f"\n  {labels_path}, {row}, {cell}: {error}")
+            problems.append(f"\n  {labels_path}, {row}: {error}")
     if problems and not (options.skip_bad_files and frames):
         raise UserError(
             f"{counted(len(problems), 'unusable frame')}. Mend them, or pass `skip_bad_files`:{''.join(problems)}"

@@ -76,12 +76,18 @@ def test_packing_over_old_records_keeps_their_training_examples_and_counts_as_th
     assert not same_examples(old, pack(tmp_path / "x.record", *flags).data)
 
 
-def test_large_jpegs_that_format_1_trained_on_are_known_by_their_names(tmp_path):
+def test_large_jpegs_that_format_1_trained_on_are_known_by_their_look(tmp_path):
     old = RELEASED[0].parent / "images"
     data = DataSet.open(old / "x.record")
-    names = [name for split in data.shards for batch in data.listings(split) for name in batch.names]
-    for number, name in enumerate(names):
-        save(tmp_path / name, np.full((1200, 1680), 15 * number, np.uint8))
+    pictures = {
+        name: pixels
+        for split in data.shards
+        for batch in data.batches(split)
+        for name, pixels in zip(batch.names, batch.inputs, strict=True)
+    }
+    names = list(pictures)
+    for name, pixels in pictures.items():
+        save(tmp_path / name, pixels.repeat(45, 0).repeat(60, 1))
     flags = "--images_path", (tmp_path / names[0]).parent, "--image_size", 28, "--test_fraction", 0.45
     flags += ("--nogroup_similar",)
     kept = pack(tmp_path / "kept.record", *flags, "--keep_split_of", data.path).data

@@ -40,12 +40,12 @@ def test_the_shots_of_each_object_are_one_group(objects, shots):
     assert len(set(zip(numbers, found, strict=True))) == objects and len(set(found)) >= 0.95 * objects
 
 
-def test_a_set_too_large_for_all_pairs_is_searched_in_blocks(monkeypatch):
-    effort = near_copies._Effort(np.inf, block_size=128, passes=3, poses=near_copies._ALL_POSES, least_surprise=5)
-    monkeypatch.setattr(near_copies, "_EFFORTS", [effort])
+def test_shots_are_found_among_thousands_of_other_pictures():
     pictures, numbers = bursts(200, 4)
-    found = grouped(pictures)
-    assert len(set(found)) >= 190 and len(set(zip(numbers, found, strict=True))) <= 230
+    found = grouped(pictures + [texture(1000 + seed, 32) for seed in range(4000)])
+    assert len(set(found[:800])) >= 190
+    assert len(set(zip(numbers, found[:800], strict=True))) <= 205
+    assert len(set(found[800:])) >= 3900
 
 
 def test_different_parts_under_one_camera_do_not_fuse():

@@ -3,16 +3,35 @@
 import csv
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import COLOURS, colour_folders, colour_picture, everything, pack, refused, run, save, snapshot
+from helpers import (
+    colour_folders,
+    contents,
+    defect_picture,
+    everything,
+    noise,
+    pack,
+    refused,
+    run,
+    save,
+)
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from scipy import stats
 
+from slimheads import Predictor
+from slimheads.core.task import SPLITS
+from slimheads.data.packing.corrections import example_id
+from slimheads.data.packing.splits import digest
+from slimheads.data.records import DataSet
+from slimheads.data.sources.reviewed import file_id
 from slimheads.evaluation.comparison import sign_test
-from slimheads.evaluation.review import most_telling
+from slimheads.evaluation.review import Review, most_telling
+from slimheads.inference.description import Inspection
 
 QUICK = "--num_steps", 60, "--formats", "onnx", "--nogroup_similar"
 MODEL = "training/inference_graph_pb"
@@ -90,40 +109,109 @@ def test_a_comparison_leaves_out_what_either_trained_on_and_names_what_breaks_ca
     assert found["changes"] == ["The input size went from 24x40x3 to 20x20x3.", "'label' gained the classes 绿."]
 
 
-@pytest.mark.runtimes
-def test_the_whole_round_in_a_browser(tmp_path, week1):
-    from playwright.sync_api import sync_playwright
+def corrected(folder, source, *tables):
+    (folder / "t.csv").write_text(f"text,label\n{source}\nthree,x\nfour,y\n")
+    flags = []
+    for number, rows in enumerate(tables):
+        (folder / f"c{number}.csv").write_text(f"id,was,label\n{rows}\n".replace("ONE", example_id(digest(b"one"))))
+        flags += ["--corrections_path", folder / f"c{number}.csv"]
+    return pack(folder / "x.record", "--text_path", folder / "t.csv", *flags)
 
-    for number in range(4):
-        save(tmp_path / f"new/n{number}.png", colour_picture(COLOURS["=1+1"], np.random.default_rng(90 + number)))
-    run("predict", "--model_path", week1 / "week1" / MODEL, tmp_path / "new", "--review_dir", tmp_path / "review")
-    before, problems = snapshot(week1 / "parts"), []
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update"]
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet).new_page()
-        page.on("console", lambda message: problems.append(message.text))
 
-        def download():
-            with page.expect_download() as coming:
-                page.click("#download")
-            coming.value.save_as(tmp_path / coming.value.suggested_filename)
+@pytest.mark.parametrize("was", ["x", "y"])
+def test_of_two_corrections_the_later_wins(tmp_path, was):
+    result = corrected(tmp_path, "one,x", "ONE,x,y", f"ONE,{was},z")
+    assert everything(result.data)["t.csv:2"] == ("z",)
+    assert "keep it" not in result.err
 
-        page.goto((week1 / "week1/training/report/report.html").as_uri())
-        page.locator("#labelling figure[title$='red0.png'] button").click()
-        page.locator("#labelling figure[title$='red1.png'] select").select_option("red")
-        page.locator("#labelling figure[title$='red2.png'] select").select_option("")
-        download()
-        page.goto((tmp_path / "review/review.html").as_uri())
-        page.locator("figure", has_text="n1.png").locator("select").select_option("blue")
-        page.locator("figure", has_text="n2.png").locator("select").select_option("")
-        download()
-    assert not problems and "'=1+1" in (tmp_path / "labels.csv").read_text("utf-8")
 
-    moved = shutil.copytree(week1 / "parts", tmp_path / "moved")
-    tables = "--corrections_path", tmp_path / "corrections.csv", "--add_path", tmp_path / "labels.csv"
-    packed = everything(pack(tmp_path / "x.record", "--images_path", moved, *tables).data)
-    assert [packed.get(f"red{number}.png") for number in range(3)] == [("red",), ("red",), None]
-    assert [packed.get(f"n{number}.png") for number in range(4)] == [("=1+1",), ("blue",), None, ("=1+1",)]
-    assert snapshot(week1 / "parts") == before
-    alone = pack(tmp_path / "y.record", "--images_path", tmp_path / "new", "--labels_path", tmp_path / "labels.csv")
-    assert len(everything(alone.data)) == 3
+def test_leaving_out_one_of_two_identical_examples_blames_nobody(tmp_path):
+    result = corrected(tmp_path, "one,x\none,y", "ONE,y,")
+    assert everything(result.data).keys() == {"t.csv:2", "t.csv:4", "t.csv:5"}
+    assert "keep it" not in result.err
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ("read_strings", "x.png", "--roi", "0,0,9,9", "--roi", "5,5,9,9"),
+        ("evaluate", "--model_path", "a", "--frozen_graph_path", "b"),
+        ("run_pipeline", "--seed", 1, "--seed", 2),
+    ],
+)
+def test_a_flag_with_two_values_is_refused(flags):
+    assert "given twice" in refused(*flags)
+
+
+def test_lists_that_are_given_twice_add_up(tmp_path):
+    (tmp_path / "t.csv").write_text("text,a,b,c\none,x,p,1\ntwo,y,q,2\n")
+    flags = "--label_columns", "a", "--label_columns", "b", "--seed", 1, "--seed", 1
+    for number in range(2):
+        (tmp_path / f"{number}.csv").write_text(
+            f"text,a,b\nnew {'ab'[number]},x,q\nagain,{'xy'[number]},{'p'[number:]}\n"
+        )
+        flags += "--add_path", tmp_path / f"{number}.csv"
+    packed = everything(pack(tmp_path / "x.record", "--text_path", tmp_path / "t.csv", *flags).data)
+    added = {name: labels for name, labels in packed.items() if not name.startswith("t.csv")}
+    assert added == {"0.csv:2": ("x", "q"), "1.csv:2": ("x", "q"), "1.csv:3": ("y", "p")}
+
+
+@pytest.mark.parametrize("grouping", [("--group_pattern", r"(p\d+)_"), ("--group_column", "lot")])
+def test_added_pictures_join_their_groups(tmp_path, grouping):
+    for shot, folder in enumerate(("old", "new")):
+        rows = ["file,label,lot\n"]
+        for part in range(60):
+            path = save(tmp_path / f"{folder}/p{part}_{shot}.png", noise(2 * part + shot))
+            rows.append(f"{path},{'ab'[part % 2]},lot{part}\n")
+        text = "".join(rows if "lot" in grouping else (row.rpartition(",")[0] + "\n" for row in rows))
+        (tmp_path / f"{folder}.csv").write_text(text)
+    flags = "--images_path", tmp_path / "old", "--labels_path", tmp_path / "old.csv", "--add_path", tmp_path / "new.csv"
+    data = pack(tmp_path / "x.record", *flags, *grouping).data
+    assert sum(len({name.split("_")[0] for name in contents(data, split)}) for split in SPLITS) == 60
+
+
+def test_a_label_never_lands_on_another_picture_of_the_same_name(tmp_path, week1):
+    picture = save(tmp_path / "n.png", noise(0))
+    (tmp_path / "labels.csv").write_text(
+        f"file,label,id,kept_copy\n{picture},red,{file_id(picture.read_bytes())},gone\n"
+    )
+    save(picture, noise(1))
+    flags = (
+        "--images_path",
+        week1 / "parts",
+        "--add_path",
+        tmp_path / "labels.csv",
+        "--output_path",
+        tmp_path / "x.record",
+    )
+    assert "no longer the picture that was labelled" in refused("generate_tfrecord", *flags)
+
+
+def test_pictures_that_were_saved_again_keep_their_split_and_count_as_seen(tmp_path, week1):
+    for path in (week1 / "parts").glob("*/*"):
+        save(tmp_path / "parts" / path.parent.name / f"{path.stem}.jpg", np.asarray(Image.open(path)), quality=70)
+    old = DataSet.open(week1 / "week1/datasets/train.record")
+
+    def stems(data, *splits):
+        return {name[:-4] for split in splits for name in contents(data, split)}
+
+    flags = "--images_path", tmp_path / "parts", "--test_fraction", 0.4, "--nogroup_similar"
+    kept = pack(tmp_path / "kept.record", *flags, "--keep_split_of", old.path)
+    assert stems(kept.data, "test") == stems(old, "test")
+    assert "90 were saved again" in kept.err
+
+    fresh = pack(tmp_path / "fresh.record", *flags).data
+    model = week1 / "week1" / MODEL
+    result = run("evaluate", "--model_path", model, "--compare_to", model, "--record_path", fresh.path)
+    assert f"the {len(stems(fresh, 'test') & stems(old, 'test'))} examples that neither trained on" in result.out
+    assert "The model was trained on about" in result.err
+
+
+def test_a_review_never_suggests_the_good_class_for_a_rejected_part(tmp_path, inspection_export):
+    predictor = Predictor(inspection_export)
+    predictor.description = replace(predictor.description, inspection=Inspection(threshold=0))
+    review = Review(predictor, tmp_path / "review")
+    [prediction] = predictor.predict(save(tmp_path / "part.png", defect_picture(500, has_defect=False)[0]))
+    review.add(prediction)
+    assert prediction.label == "good"
+    assert 'data-start="spot"' in review.write().read_text("utf-8")

@@ -7,13 +7,32 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from slimheads import __version__
 from slimheads.commands import process
 from slimheads.commands.console import WATCHER, print_error
 from slimheads.commands.flags import COMMANDS
 from slimheads.support.errors import UserError, not_installed
+
+
+class _Store(argparse.Action):
+    """A list that is given again grows. Any other flag may be repeated only with the same value."""
+
+    is_given = False
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, flags: argparse.Namespace, value: Any, flag: Any = None
+    ) -> None:
+        earlier = getattr(flags, self.dest)
+        if self.is_given and flag and self.nargs == "+":
+            value = [*earlier, *value]
+        elif self.is_given and str(self.metavar).endswith(",..."):
+            value = f"{earlier},{value}"
+        elif self.is_given and flag and value != earlier:
+            parser.error(f"{flag} is given twice, with different values")
+        self.is_given = True
+        setattr(flags, self.dest, value)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -48,6 +67,7 @@ def execute(command: str, arguments: Sequence[str]) -> int:
     """Runs a command and returns its exit status."""
     module = import_module(f"slimheads.commands.{command}")
     parser = _Parser(process.spell(command), description=module.__doc__, allow_abbrev=False)
+    parser.register("action", None, _Store)
     module.add_flags(parser)
     try:
         status = module.run(parser.parse_intermixed_args(arguments)) or 0

@@ -28,7 +28,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 def add_format_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("formats").add_argument
-    add("--formats", help="any of pb,saved_model,onnx,tflite (default: all)")
+    add("--formats", metavar="FORMAT,...", help="any of pb,saved_model,onnx,tflite (default: all)")
     add("--max_escapes", metavar="RATE", help="the share of defects that may pass; sets the verdict's threshold")
     add("--quantize", action="store_true", help="add model.int8.onnx, calibrated on training examples")
 

@@ -41,7 +41,7 @@ def add_source_flags(parser: argparse.ArgumentParser) -> None:
     labels("--corrections_path", nargs="+", metavar="TABLE", help="corrections that a report downloaded, oldest first")
     labels("--file_column", help="the column that names the files (default: found by its title or cells)")
     labels("--text_column", help="the column that holds the texts (default: text)")
-    labels("--label_columns", metavar="A,B", help="one head each (default: all others)")
+    labels("--label_columns", metavar="COLUMN,...", help="one head each (default: all others)")
     labels("--missing", nargs="+", metavar="WORD", help="cells that mean no label, such as NA")
     splits("--validation_path", help="the same kind of source, for that split")
     splits("--test_path", help="the same kind of source, for that split")

@@ -30,7 +30,7 @@ def add_training_flags(parser: argparse.ArgumentParser) -> None:
     networks = (
         "compact, wide, vgg6, lenet, shallow, efficientnet, dinov2, resnet18, resnet50, reader, ngrams, minilm, textcnn"
     )
-    model("--network", help=f"auto (default), {networks}")
+    model("--network", help=f"auto (default), {networks}. ImageNet's terms may apply to efficientnet and the resnets")
     model("--pooling", choices=POOLINGS, help="how locations become one answer (default: from the data)")
     model("--norouter", action="store_true", help="train the masked loss alone, and export raw logits")
     model("--init_from", help="start from this run folder or checkpoint; classes may differ")
@@ -57,7 +57,7 @@ def add_training_flags(parser: argparse.ArgumentParser) -> None:
     images("--contrast", help="as a share of the contrast")
     images("--flip", action="store_true", help="mirror left to right; never for characters")
     text("--embedding_dim", help=f"default: {TextSettings.embedding_dim}")
-    text("--filter_sizes", help=f"default: {TextSettings.filter_sizes}")
+    text("--filter_sizes", metavar="SIZE,...", help=f"default: {TextSettings.filter_sizes}")
     text("--num_filters", help=f"of each size (default: {TextSettings.num_filters})")
     text("--dropout_keep_prob", help=f"default: {TextSettings.dropout_keep_prob}")
     text("--token_dropout", help=f"of tokens and their vectors (default: {TextSettings.token_dropout})")

@@ -112,3 +112,9 @@ def defects(task: Task, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     question, number = task.good_place
     wanted = truths(task, labels)[:, question]
     return wanted == number, (wanted != number) & (wanted != MISSING)
+
+
+def likeliest_defect(task: Task, probabilities: np.ndarray) -> str:
+    question, good = task.good_place
+    head, span = task.questions[question]
+    return head.classes[next(number for number in np.argsort(-probabilities[span]) if number != good)]

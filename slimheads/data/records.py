@@ -15,7 +15,7 @@ import msgspec
 import numpy as np
 
 from slimheads.core.inputs import InputKind
-from slimheads.core.task import MISSING, Task
+from slimheads.core.task import MISSING, SPLITS, Task
 from slimheads.core.watcher import Advance
 from slimheads.data import frame_archive, shards
 from slimheads.data.shards import Batch, Rows
@@ -59,7 +59,6 @@ class DataSet:
     grouping: Grouping = Grouping()
     size_is_fixed: bool = True  # If the user did not set it, a network may take the pictures smaller.
     frame_counts: dict[str, int] = field(default_factory=dict)  # By split, if the lines were cut out of frames.
-    has_large_pictures: bool = False  # Among which a JPEG is hashed by its file, and not by its pixels.
     other_files: tuple[str, ...] = ()  # That packing wrote beside the shards.
 
     @staticmethod
@@ -111,6 +110,23 @@ class DataSet:
         """Like `batches`, but much faster and with no inputs."""
         for file in self._files(split, None):
             yield from shards.read(file, None, 4096)
+
+    def digests(self, *splits: str) -> set[int]:
+        return {digest for split in splits for batch in self.listings(split) for digest in batch.digests.tolist()}
+
+    def contents(self, digests: set[int]) -> Iterator[tuple[int, np.ndarray | str]]:
+        """The pixels or the text of each of these examples, those of the training split first."""
+        for split in SPLITS:
+            if self.frame_counts:
+                yield from ((frame.digest, pixels) for frame, pixels in self.frames(split) if frame.digest in digests)
+                continue
+            for batch in self.batches(split):
+                for row, digest in enumerate(batch.digests.tolist()):
+                    if digest in digests:
+                        yield (
+                            digest,
+                            batch.texts[row] if batch.texts else self.task.input.pieces(batch.inputs[[row]])[0][0],
+                        )
 
     def frames(self, split: str) -> Iterator[tuple[frame_archive.Frame, np.ndarray]]:
         return frame_archive.read(frames_path(self.path), split)

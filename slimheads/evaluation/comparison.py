@@ -11,10 +11,10 @@ from slimheads.core import scoring
 from slimheads.core.statistics import RISK
 from slimheads.core.task import MISSING, SPLITS
 from slimheads.core.watcher import Watcher
-from slimheads.data.packing.earlier import has_other_digests, name_digests
-from slimheads.data.records import SKETCH_SIZE, DataSet
+from slimheads.data.records import DataSet
 from slimheads.data.sources.rows import key
 from slimheads.evaluation.line_scorer import read_batch
+from slimheads.evaluation.seen import Seen
 from slimheads.inference.description import Description
 from slimheads.inference.predictor import Predictor
 from slimheads.support.errors import UserError, some
@@ -40,7 +40,14 @@ def compare(new: Model, old: Model, data: DataSet, split: str, watcher: Watcher)
     """On those examples of the split that neither model trained on, nor on a member of their group."""
     if old.predictor.task.input.kind != data.task.input.kind:
         raise UserError(f"{old.predictor.path} takes {old.predictor.task.input.kind}s, so it cannot be compared here.")
-    unseen = _unseen_digests(new, data) & _unseen_digests(old, data)
+    if old.records is None and not data.digests(*SPLITS).issuperset(old.predictor.description.training_sketch):
+        watcher.note(
+            f"Warning: {old.predictor.path} trained on examples that {data.path} lacks. Its own records are gone, so "
+            "copies of those that were saved again cannot be recognised, and would flatter it."
+        )
+    unseen = set.intersection(
+        *(Seen.of(one.predictor.description, one.records, data).cleared(data) for one in (new, old))
+    )
     with watcher.progress("Comparing", 2) as advance:
         olds = [one for one in _answers(old.predictor, data, split) if one.digest in unseen]
         advance(1)
@@ -102,34 +109,6 @@ def caller_changes(old: Description, new: Description) -> Iterator[str]:
             yield f"In '{other.name}', these classes have other numbers now: {some(moved, 10)}."
     if old.inspection and new.inspection and old.inspection.threshold != new.inspection.threshold:
         yield f"The verdict's threshold went from {old.inspection.threshold:.4g} to {new.inspection.threshold:.4g}."
-
-
-def _unseen_digests(model: Model, data: DataSet) -> set[int]:
-    description = model.predictor.description
-    seen, reach = set(description.training_sketch), np.inf
-    if model.records:
-        for split in ("train", "validation") if description.cross_validation else ("train",):
-            seen.update(digest for batch in model.records.listings(split) for digest in batch.digests.tolist())
-        if has_other_digests(model.records, data.has_large_pictures):
-            seen.update(_namesakes(model.records, data))
-    elif len(description.training_sketch) == SKETCH_SIZE:
-        reach = max(seen)  # Past its sketch, there is no telling.
-    members = [
-        pair
-        for split in SPLITS
-        for batch in data.listings(split)
-        for pair in zip(batch.digests.tolist(), batch.groups.tolist(), batch.near_copy_of, strict=True)
-    ]
-    tainted = {group for digest, group, twin in members if digest in seen or twin}
-    return {digest for digest, group, _ in members if group not in tainted and digest <= reach}
-
-
-def _namesakes(records: DataSet, data: DataSet) -> Iterator[int]:
-    """The digests of those examples in `data` that have the name of a training example in `records`."""
-    trained = np.concatenate([name_digests(batch.names) for batch in records.listings("train")])
-    for split in SPLITS:
-        for batch in data.listings(split):
-            yield from batch.digests[np.isin(name_digests(batch.names), trained)].tolist()
 
 
 def _answers(predictor: Predictor, data: DataSet, split: str) -> Iterator[_Answer]:

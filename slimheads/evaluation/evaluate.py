@@ -20,6 +20,7 @@ from slimheads.evaluation.metrics import Metrics
 from slimheads.evaluation.options import EvaluateOptions
 from slimheads.evaluation.report_folder import report_folder
 from slimheads.evaluation.scorer import Results, score
+from slimheads.evaluation.seen import Seen
 from slimheads.evaluation.suspects import Doubts, Suspect, find_suspects, out_of_fold
 from slimheads.inference.description import FOLDS_FILE, RECORDS_POINTER
 from slimheads.inference.predictor import Predictor
@@ -57,9 +58,6 @@ def evaluate(model: Path, options: EvaluateOptions, watcher: Watcher = SILENT) -
     with ExitStack() as stack:
         report = stack.enter_context(report_folder(options.report_dir)) if options.report_dir else None
         results = _scorer(predictor)(predictor, examples, report.table if report else None, watcher)
-        if results.overlap.trained_on:
-            share = results.overlap.trained_on / results.overlap.comparable
-            warnings.append(f"The model was trained on about {share:.0%} of these examples, so this score is too high.")
         metrics = {
             "model": str(model),
             "network": predictor.description.network,
@@ -180,6 +178,9 @@ def _differences(predictor: Predictor, data: DataSet, examples: sources.Examples
         warnings.append(f"The model has no class {some(unknown)}. Those examples count as errors.")
     if examples.near_copy_count and not examples.sets_near_copies_apart:
         warnings.append("Every one of these examples has a near-copy in training, so this score is too high.")
+    seen = Seen.of(predictor.description, _with_records(predictor).records, data)
+    if fraction := seen.fraction_of(data.digests(examples.split)):
+        warnings.append(f"The model was trained on about {fraction:.0%} of these examples, so this score is too high.")
     return warnings
 
 

@@ -1,8 +1,8 @@
 // Downloads the choices on the page as a CSV table. Each figure holds its row's fixed cells, and a field for each label.
 const section = document.querySelector("#labelling");
-const { titles, name, onlyChanged } = JSON.parse(section.dataset.table);
+const { titles, name } = JSON.parse(section.dataset.table);
 const figures = [...section.querySelectorAll("figure")];
-const fieldsOf = (figure) => [...figure.querySelectorAll("select, input")];
+const fieldsOf = (figure) => [...figure.querySelectorAll("[data-start]")];
 const isChanged = (field) => field.value !== field.dataset.start;
 
 // A spreadsheet would run a cell that starts like a formula. Packing takes the apostrophe off again.
@@ -11,13 +11,20 @@ function cell(text) {
   return `"${(isFormula ? `'${text}` : text).replaceAll('"', '""')}"`;
 }
 
+// A guess that nobody confirmed or changed is no label.
+const isConfirmed = (figure) => figure.querySelector(".confirm")?.checked;
+const isChosen = (figure) => isConfirmed(figure) || fieldsOf(figure).some(isChanged);
+
 function rows() {
-  const wanted = (figure) => fieldsOf(figure).some(onlyChanged ? isChanged : (field) => field.value);
-  return figures.filter(wanted).map((figure) => [...JSON.parse(figure.dataset.cells), ...fieldsOf(figure).map((field) => field.value)]);
+  return figures.filter(isChosen).map((figure) => {
+    const [first, ...others] = JSON.parse(figure.dataset.cells);
+    const labels = fieldsOf(figure).map((field) => (isConfirmed(figure) || isChanged(field) ? field.value : ""));
+    return [first, ...labels, ...others];
+  });
 }
 
 function refresh() {
-  for (const figure of figures) figure.classList.toggle("changed", fieldsOf(figure).some(isChanged));
+  for (const figure of figures) figure.classList.toggle("chosen", isChosen(figure));
   const count = rows().length;
   section.querySelector("#count").textContent = count;
   section.querySelector("#download").disabled = count === 0;
@@ -36,4 +43,4 @@ section.querySelector("#download").addEventListener("click", () => {
   link.download = name;
   link.click();
 });
-window.addEventListener("pageshow", refresh); // A browser may restore the fields after a reload.
+refresh();

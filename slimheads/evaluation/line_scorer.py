@@ -13,7 +13,7 @@ from slimheads.core.task import Task
 from slimheads.core.watcher import SILENT, Watcher
 from slimheads.data.shards import Batch
 from slimheads.evaluation.examples import Examples
-from slimheads.evaluation.metrics import Metrics, Overlap
+from slimheads.evaluation.metrics import Metrics
 from slimheads.inference.predictor import Predictor
 from slimheads.inference.reading.finder import pyramid
 from slimheads.support.spreadsheet import csv_line
@@ -34,7 +34,7 @@ class LineResults:
     """What a model made of some lines. The whole text is the one question."""
 
     def __init__(self, task: Task) -> None:
-        self.task, self.questions, self.overlap = task, [Metrics()], Overlap()
+        self.task, self.questions = task, [Metrics()]
         self.mistakes: list[Read] = []  # The most confident.
         self.confusions: Counter[tuple[str, str]] = Counter()  # Labelled and read, with "" for no character.
         self._characters = 0
@@ -79,7 +79,6 @@ def score_lines(
         for batch in examples.batches:
             reads = read_batch(predictor, examples.task, batch)
             results.add(reads, batch.groups)
-            results.overlap.add(batch.digests, predictor.description.training_sketch)
             if table:
                 for read in reads:
                     result = "right" if read.truth == read.answer else "wrong"

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from slimheads.core.statistics import examples_needed, is_proven_below
-from slimheads.data.records import SKETCH_SIZE
 
 BINS = 10_000  # Thresholds are found to four decimals.
 
@@ -24,19 +23,6 @@ class Cut:
     def to_json(self) -> dict[str, Any]:
         error = self.wrong / self.accepted if self.accepted else None
         return {**vars(self), "accepted_share": self.accepted / self.count, "error": error}
-
-
-@dataclass
-class Overlap:
-    """How many of the scored examples a model was trained on, as far as its sketch of the training split tells."""
-
-    comparable: int = 0  # Those that the sketch could have held.
-    trained_on: int = 0
-
-    def add(self, digests: np.ndarray, sketch: list[int]) -> None:
-        reach = max(sketch) if len(sketch) == SKETCH_SIZE else np.iinfo(np.int64).max
-        self.comparable += int(((digests >= 0) & (digests <= reach)).sum())
-        self.trained_on += int(np.isin(digests, sketch).sum())
 
 
 class Metrics:

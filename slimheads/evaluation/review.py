@@ -2,7 +2,6 @@
 
 import math
 import os
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,14 +9,16 @@ import cv2
 import numpy as np
 
 from slimheads.core.inputs import images
+from slimheads.data.sketches import sketch
+from slimheads.data.sources import reviewed
 from slimheads.evaluation.pages import render_page
 from slimheads.inference.predictor import Prediction, Predictor
 from slimheads.support import files
-from slimheads.support.ledger import Ledger, refuse_others
+from slimheads.support.ledger import PREFIX, Ledger, refuse_others
 
 PAGE = "review.html"
 MOST_SHOWN, _MOST_CANDIDATES = 300, 1200
-_SKETCH_SIDE, _TEXT_BUCKETS = 12, 512
+_KEPT = f"{PREFIX}pictures"  # Searches for pictures pass over a folder of such a name.
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class _Item:
     name: str  # The whole path, or the text.
     answers: dict[str, str]
     confidence: float  # That all the answers are right.
+    verdict: str | None
 
 
 class Review:
@@ -40,17 +42,25 @@ class Review:
         if not name:
             return
         answers = {head: answer.top[0][0] for head, answer in prediction.answers.items()}
-        self._items[name] = _Item(name, answers, math.prod(one.confidence for one in prediction.answers.values()))
+        if prediction.verdict:
+            task = self._predictor.task
+            answers[task.questions[task.good_place[0]][0].name] = prediction.defect or task.good_class or ""
+        confidence = math.prod(one.confidence for one in prediction.answers.values())
+        self._items[name] = _Item(name, answers, confidence, prediction.verdict)
         self._count += 1
         if len(self._items) >= 2 * _MOST_CANDIDATES:
             self._items = {item.name: item for item in self._least_sure()}
 
     def write(self) -> Path:
         items = self._least_sure()
-        sketches = np.array([_sketch(self._content(item)) for item in items])
+        sketches = np.array([sketch(self._shown(item.name)) for item in items])
         doubts = np.array([1 - item.confidence for item in items])
-        shown = [(items[row], self._content(items[row])) for row in most_telling(doubts, sketches, MOST_SHOWN)]
-        page = render_page("review.html", task=self._predictor.task, items=shown, count=self._count)
+        shown = []
+        for item in (items[row] for row in most_telling(doubts, sketches, MOST_SHOWN)):
+            kept = self._keep(Path(item.name)) if self._predictor.spec.comes_in_files else []
+            shown.append((item, self._shown(kept[1] if kept else item.name), kept))
+        values = {"items": shown, "count": self._count, "kept_titles": list(reviewed.TITLES)}
+        page = render_page("review.html", task=self._predictor.task, **values)
         with files.staging(self._folder, "review") as stage:
             files.write_whole(stage / PAGE, page)
             self._ledger.add_to(stage)
@@ -60,11 +70,20 @@ class Review:
     def _least_sure(self) -> list[_Item]:
         return sorted(self._items.values(), key=lambda item: item.confidence)[:_MOST_CANDIDATES]
 
-    def _content(self, item: _Item) -> np.ndarray | str:
+    def _keep(self, picture: Path) -> list[str]:
+        """Copies a picture, which the camera may overwrite. Returns its cells under `reviewed.TITLES`."""
+        content = picture.read_bytes()
+        identity = reviewed.file_id(content)
+        copy = self._folder.resolve() / _KEPT / identity / picture.name  # `group_pattern` needs its name.
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        files.write_whole(copy, content)
+        return [identity, str(copy)]
+
+    def _shown(self, name: str) -> np.ndarray | str:
         spec = self._predictor.spec
         if not spec.comes_in_files:
-            return item.name
-        pixels = images.flatten(images.load(item.name), getattr(spec, "bit_depth", None))
+            return name
+        pixels = images.flatten(images.load(name), getattr(spec, "bit_depth", None))
         scale = min(1, 400 / max(pixels.shape[:2]))
         size = [max(1, round(side * scale)) for side in pixels.shape[1::-1]]
         return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA).reshape(*size[::-1], -1)
@@ -80,14 +99,3 @@ def most_telling(doubts: np.ndarray, sketches: np.ndarray, most: int) -> list[in
         order.append(int(worth.argmax()))
         distances = np.minimum(distances, (1 - sketches @ sketches[order[-1]]).clip(0))
     return order
-
-
-def _sketch(content: np.ndarray | str) -> np.ndarray:
-    """A picture's rough shapes, or a text's runs of three characters."""
-    if isinstance(content, str):
-        runs = (content.casefold()[at : at + 3].encode(errors="replace") for at in range(len(content)))
-        values = np.bincount([zlib.crc32(run) % _TEXT_BUCKETS for run in runs], minlength=_TEXT_BUCKETS).astype(float)
-    else:
-        small = cv2.resize(content, (_SKETCH_SIDE,) * 2, interpolation=cv2.INTER_AREA).reshape(_SKETCH_SIDE**2, -1)
-        values = np.broadcast_to(small, (len(small), 3)).ravel() - small.mean() + 1
-    return values / np.linalg.norm(values)

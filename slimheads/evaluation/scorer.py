@@ -12,7 +12,7 @@ from slimheads.core.task import MISSING, Task
 from slimheads.core.watcher import SILENT, Watcher
 from slimheads.data.shards import Batch
 from slimheads.evaluation.examples import Examples
-from slimheads.evaluation.metrics import Metrics, Overlap
+from slimheads.evaluation.metrics import Metrics
 from slimheads.inference.description import Inspection
 from slimheads.inference.heat_maps import overlay
 from slimheads.inference.predictor import Predictor
@@ -79,7 +79,6 @@ class Results:
         self.shown_groups: dict[int, list[tuple[str, np.ndarray | str]]] = {
             group: [] for group in examples.shown_groups
         }
-        self.overlap = Overlap()
         # With a good class: the defects with the lowest reject scores, and the good parts with the highest.
         self.least_rejected: list[tuple[float, Case]] = []
         self.most_rejected: list[tuple[float, Case]] = []
@@ -243,7 +242,6 @@ def score(predictor: Predictor, examples: Examples, table: IO[str] | None = None
             results.add_near_copies(answered, np.flatnonzero(is_apart))
             results.add_group_members(batch)
             results.doubts.append(scoring.doubts(task, probabilities, batch.labels))
-            results.overlap.add(batch.digests, predictor.description.training_sketch)
             if table:
                 _write_rows(
                     table,

@@ -37,6 +37,7 @@ class Prediction:
     verdict: str | None = None  # "pass" or "reject", for such a model.
     heat_map: np.ndarray | None = field(default=None, compare=False)  # [rows, columns], if it was asked for.
     tags: list[str] | None = None  # Those that apply, for a model that was trained on tags.
+    defect: str | None = None  # For a rejected part, the likeliest class but the good one.
 
     @property
     def label(self) -> str | None:
@@ -126,7 +127,10 @@ class Predictor:
                 score = scores[row] if inspection else None
                 verdict = None if not inspection else "pass" if scores[row] < inspection.threshold else "reject"
                 tags = [tag for tag in self.task.tags if answers[row][tag].label == "yes"] if self.task.tags else None
-                yield Prediction(name, answers[row], None, score, verdict, maps[row] if heat_maps else None, tags)
+                defect = scoring.likeliest_defect(self.task, probabilities[row]) if verdict == "reject" else None
+                yield Prediction(
+                    name, answers[row], None, score, verdict, maps[row] if heat_maps else None, tags, defect
+                )
                 row += 1
 
     def outputs(self, batch: np.ndarray) -> dict[str, np.ndarray]:

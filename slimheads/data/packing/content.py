@@ -1,12 +1,13 @@
 """What packing needs to know about a set's inputs, whatever their kind."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from slimheads.core.inputs import InputKind
+from slimheads.core.inputs.image_files import decode_png
 
 
 @dataclass(frozen=True)
@@ -17,4 +18,9 @@ class Content:
     find_similar: Callable[[np.ndarray], np.ndarray]  # Classes `[N, columns]` -> numbers that near-copies share.
     choose_spec: Callable[[np.ndarray], InputKind]  # Takes the training examples' rows.
     at: Callable[[np.ndarray], Iterable[Any]]  # Rows -> what the input kind's `to_features` takes.
-    has_large_pictures: bool = False
+
+    def contents(self, digests: set[int]) -> Iterator[tuple[int, np.ndarray | str]]:
+        """The pixels or the text of each of these."""
+        rows = np.flatnonzero(np.isin(self.digests, list(digests)))
+        for digest, stored in zip(self.digests[rows].tolist(), self.at(rows), strict=True):
+            yield digest, stored if isinstance(stored, str) else decode_png(stored)

@@ -57,26 +57,33 @@ def apply_corrections(
         rows_by_key[example_id(digest)].append(row)
         rows_by_key[key(example.name.replace("\\", "/"))].append(row)
     known = [{example.labels[place] for example in listing.examples} for place in range(len(listing.columns))]
-    changed, absent, overruled, new = set(), [], [], set()
+    sourced = [example.labels for example in listing.examples]
+    corrected_to: dict[tuple[int, int], set[str]] = defaultdict(
+        set
+    )  # By row and column: the labels that earlier corrections gave.
+    absent, overruled, new = [], [], set()
     for one in corrections:
         place = _column(one, listing)
         label = plain_text(one.label) if listing.kind == "line" else one.label
         if label and label not in listing.classes.get(listing.columns[place], [label]):
             raise UserError(f"{one.place}: '{listing.columns[place]}' has no class '{label}'. Mend the row.")
         rows = rows_by_key.get(one.id or key(one.input.replace("\\", "/")), [])
-        absent += [] if rows else [one.input or one.id]
-        for row in rows:
+        # Identical examples may have different labels. The correction is for those that had the one it names.
+        meant = [row for row in rows if one.was in ("", sourced[row][place], *corrected_to[row, place])]
+        if not rows:
+            absent.append(one.input or one.id)
+        elif not meant and any(listing.examples[row].labels[place] != (label or None) for row in rows):
+            overruled.append(listing.examples[rows[0]].name)
+        for row in meant:
             labels = listing.examples[row].labels
-            if one.was and labels[place] not in (one.was, label or None):
-                overruled.append(listing.examples[row].name)
-            elif labels[place] != (label or None):
-                listing.examples[row].labels = (*labels[:place], label or None, *labels[place + 1 :])
-                changed.add(row)
-                new |= {label} - known[place] - {""} if listing.kind != "line" else set()
+            listing.examples[row].labels = (*labels[:place], label or None, *labels[place + 1 :])
+            corrected_to[row, place].add(label)
+            new |= {label} - known[place] - {""} if listing.kind != "line" else set()
+    changed = [row for row, example in enumerate(listing.examples) if example.labels != sourced[row]]
     watcher.note(f"Corrected the labels of {counted(len(changed), 'example')}.")
     for names, remark in (
         (absent, "corrections are for examples that the source lacks"),
-        (overruled, "examples have got another label in the source since their correction, and keep it"),
+        (overruled, "examples have another label than their correction started from, and keep it"),
         (sorted(new), "classes come from the corrections alone"),
     ):
         if names:

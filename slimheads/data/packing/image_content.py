@@ -59,7 +59,7 @@ def read(listing: Listing, options: PackOptions, scratch: Path, watcher: Watcher
     seen = [picture for _, picture in sampled(listing.examples, options)]
     max_side = options.max_side or next(side for most, side in _MAX_SIDES if len(listing.examples) <= most)
     height, width = options.image_size or _input_size([picture.size for picture in seen], max_side)
-    spec, digests, spans, sizes = scan(listing, ImageSpec(height, width, 1), seen, options, scratch, watcher)
+    spec, digests, spans, _ = scan(listing, ImageSpec(height, width, 1), seen, options, scratch, watcher)
 
     def find_similar(classes: np.ndarray) -> np.ndarray:
         # Drawn pictures have no near-copies.
@@ -78,8 +78,7 @@ def read(listing: Listing, options: PackOptions, scratch: Path, watcher: Watcher
         watcher.note(f"Input: {spec.height}x{spec.width} (height x width, `image_size`), {colour}{depth}.")
         return spec
 
-    is_large = sizes.prod(axis=1) >= large_jpegs.LEAST_PIXELS
-    return Content(digests, find_similar, choose_spec, spooled(scratch, spans), has_large_pictures=bool(is_large.any()))
+    return Content(digests, find_similar, choose_spec, spooled(scratch, spans))
 
 
 def spooled(scratch: Path, spans: np.ndarray) -> Callable[[np.ndarray], Iterable[bytes]]:

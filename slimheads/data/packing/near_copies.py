@@ -4,7 +4,8 @@ No fixed likeness can tell them from different parts under one camera. So two pi
 closer to the other than its further neighbours lead one to expect.
 """
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -14,15 +15,18 @@ import cv2
 import numpy as np
 
 from slimheads.data.packing.groups import Links
-from slimheads.support.parallel import chunked, cores
+from slimheads.data.packing.neighbours import Index
+from slimheads.support.parallel import cores
 from slimheads.support.speed import one_blas_thread
 
 SIDE = 32  # Of a thumbnail.
 _WINDOW = SIDE - 2  # What is compared, which leaves a pixel for shifts.
 _PATTERNS = 256  # How many of a set's patterns describe a picture.
-_FIT_SAMPLE = 4096
+_ALL_PAIRS = 4096  # A larger set is searched in blocks of like pictures.
+_MOST_IN_A_CELL, _KEY_FREQUENCIES, _KEY_NEIGHBOURS = 800, 14, 5
 # Neighbours at these ranks, and at half of each, show how fast distance grows. The largest bounds a burst's size.
 _RANKS = (8, 16, 32, 64, 128)
+_LEAST_SURPRISE = 5  # Chance would put a neighbour so close for one picture in e**5.
 _LEAST_GAP = np.log(1.25)  # Of distances, so that a gap is large as well as unlikely.
 _STEEPEST_SLOPE = 0.4  # Even among pictures that vary in few ways, one that is 13 times closer is a copy.
 
@@ -36,29 +40,16 @@ class _Pose(NamedTuple):
     across: int = 0
 
 
-_TURNS = [_Pose(mirrored, turns) for mirrored in (False, True) for turns in range(4)]
-_SHIFTS = [_Pose(m, 0, down, across) for m in (False, True) for down in (-1, 0, 1) for across in (-1, 0, 1)]
-_MIRRORS = (_Pose(), _Pose(mirrored=True))
-_ALL_POSES = tuple(dict.fromkeys(_TURNS + _SHIFTS))
-
-
-@dataclass(frozen=True)
-class _Effort:
-    """A set is cut into blocks of like pictures, in several ways, and all pairs within a block are compared."""
-
-    most_pictures: float
-    block_size: int
-    passes: int
-    poses: tuple[_Pose, ...]
-    least_surprise: float  # At 5, chance would put a neighbour so close for one picture in e**5. Each pass is a try.
-
-
-_EFFORTS = (
-    _Effort(most_pictures=4096, block_size=4096, passes=1, poses=_ALL_POSES, least_surprise=5),
-    _Effort(most_pictures=20_000, block_size=768, passes=5, poses=_ALL_POSES, least_surprise=7),
-    _Effort(most_pictures=200_000, block_size=512, passes=3, poses=_MIRRORS, least_surprise=9),
-    _Effort(most_pictures=np.inf, block_size=256, passes=2, poses=_MIRRORS, least_surprise=9),
+# Each pair is compared both ways round, so of a pose and its inverse one is enough. The first is upright.
+_POSES = (
+    *(_Pose(False, turns) for turns in range(3)),
+    *(_Pose(True, turns) for turns in range(4)),
+    *(_Pose(False, 0, *shift) for shift in ((0, 1), (1, -1), (1, 0), (1, 1))),
+    *(_Pose(True, 0, *shift) for shift in ((0, -1), (0, 1), (1, -1), (1, 0), (1, 1))),
 )
+
+
+Describe = Callable[[np.ndarray], np.ndarray]  # Spectra -> descriptions of unit length, `[N, dimensions]`.
 
 
 @dataclass(frozen=True)
@@ -71,7 +62,7 @@ class _View:
 
 
 # Texture tells like parts apart, and the coarse view bears larger shifts.
-_VIEWS = (_View(frequencies=22, shading=2, whitened=80), _View(frequencies=10, shading=3, whitened=12))
+_VIEWS = (_View(frequencies=22, shading=2, whitened=80), _View(frequencies=10, shading=3, whitened=50))
 
 
 def thumbnail(pixels: np.ndarray) -> bytes:
@@ -82,19 +73,14 @@ def thumbnail(pixels: np.ndarray) -> bytes:
 
 
 def find_links(count: int, read: ReadThumbnails, advance: Callable[[int], None]) -> Links:
-    """The likely pairs among `count` distinct pictures, which are in random order. Time grows linearly with `count`."""
-    if count < _RANKS[0]:
-        return Links.joined([])
-    effort = next(effort for effort in _EFFORTS if count <= effort.most_pictures)
+    """The likely pairs among `count` distinct pictures."""
     found: list[Links] = []
-    done = 0
-    with one_blas_thread(), ThreadPoolExecutor(cores()) as pool:
-        sample = _spectra(_logarithm(read(np.arange(min(count, _FIT_SAMPLE)))), _Pose())
-        describers = [_fit(view, sample) for view in _VIEWS]
-        for blocks in chunked(_blocks(count, read, effort, pool), 8 * cores()):
-            found += pool.map(partial(_links_within, read, describers, effort), blocks)
-            done += sum(map(len, blocks))
-            advance(done // effort.passes)
+    with ThreadPoolExecutor(cores()) as pool:
+        blocks = [np.arange(count)] if count <= _ALL_PAIRS else _blocks(count, read, pool)
+        with one_blas_thread():
+            for links in pool.map(partial(_links_within, read), blocks):
+                found.append(links)
+                advance(count * len(found) // len(blocks))
     return Links.joined(found)
 
 
@@ -112,8 +98,7 @@ def _spectra(pictures: np.ndarray, pose: _Pose) -> np.ndarray:
     return waves @ np.ascontiguousarray(window) @ waves.T
 
 
-def _fit(view: _View, sample: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-    """Returns a function from spectra to descriptions of unit length, `[N, dimensions]`."""
+def _fit(view: _View, sample: np.ndarray) -> Describe:
     squares = np.square(np.arange(view.frequencies) * np.pi / _WINDOW)
     high_pass = (1 - np.exp(-np.add.outer(squares, squares) * view.shading**2 / 2)).astype(np.float32)
 
@@ -136,70 +121,63 @@ def _fit(view: _View, sample: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     return lambda spectra: _unit((filtered(spectra) - mean) @ whitening)
 
 
-def _blocks(count: int, read: ReadThumbnails, effort: _Effort, pool: ThreadPoolExecutor) -> Iterator[np.ndarray]:
-    if count <= effort.block_size:
-        yield np.arange(count)
-        return
+def _blocks(count: int, read: ReadThumbnails, pool: ThreadPoolExecutor) -> list[np.ndarray]:
+    """Each is a cell of like pictures together with their nearest neighbours, so no cell's edge parts two copies."""
     pieces = np.array_split(np.arange(count), count // 1024 + 1)
-    keys = np.concatenate(list(pool.map(lambda rows: _sorting_keys(read(rows)), pieces)))
-    rng = np.random.default_rng(0)
-    for _ in range(effort.passes):
-        waiting = [np.arange(count)]
-        while waiting:
-            rows = waiting.pop()
-            if len(rows) <= effort.block_size:
-                yield np.sort(rows)
-                continue
-            # Cut in half across a random direction that leans to those in which the pictures differ most.
-            seen = keys[rng.choice(rows, 128)]
-            seen -= seen.mean(axis=0)
-            direction = seen.T @ (seen @ (seen.T @ rng.standard_normal(len(seen), np.float32)))
-            waiting += np.array_split(rows[np.argsort(keys[rows] @ direction)], 2)
+    keys = np.concatenate(list(pool.map(lambda rows: _keys(read(rows)), pieces)))
+    index = Index(keys)
+    cells, neighbours = index.cells(keys), index.nearest(keys, 1 + _KEY_NEIGHBOURS)[1]
+    order = np.argsort(cells, kind="stable")
+    blocks = []
+    for cell in np.split(order, np.flatnonzero(np.diff(cells[order])) + 1):
+        for rows in np.array_split(cell, math.ceil(len(cell) / _MOST_IN_A_CELL)):
+            blocks.append(np.union1d(rows, neighbours[rows][neighbours[rows] >= 0]))
+    return blocks
 
 
-def _sorting_keys(thumbnails: np.ndarray) -> np.ndarray:
-    """The strengths of the lowest frequencies, which no mirroring or quarter turn changes: `[N, 27]`."""
-    strengths = np.abs(_spectra(_logarithm(thumbnails), _Pose())[:, :7, :7])
-    rows, columns = np.triu_indices(7)
-    return _unit((strengths[:, rows, columns] + strengths[:, columns, rows])[:, 1:])
+def _keys(thumbnails: np.ndarray) -> np.ndarray:
+    """The strength of each low frequency, which no mirroring or quarter turn changes, and a small shift hardly."""
+    rows, columns = np.triu_indices(_KEY_FREQUENCIES)
+    strengths = np.abs(_spectra(_logarithm(thumbnails), _Pose()))
+    # A quarter turn swaps the two. Coarse patterns are the strongest in any picture, so finer ones are raised.
+    pairs = np.sort([strengths[:, rows, columns], strengths[:, columns, rows]], axis=0) * np.hypot(rows, columns)
+    return _unit(np.sqrt(np.hstack(pairs))).astype(np.float16)
 
 
-def _links_within(
-    read: ReadThumbnails,
-    describers: list[Callable[[np.ndarray], np.ndarray]],
-    effort: _Effort,
-    rows: np.ndarray,
-) -> Links:
+def _links_within(read: ReadThumbnails, rows: np.ndarray) -> Links:
+    """The views are fitted to these very pictures, so that what they all share does not count."""
+    if len(rows) < _RANKS[0]:
+        return Links.joined([])
     pictures = _logarithm(read(rows))
-    upright: list[np.ndarray] = []
-    likenesses = np.full((len(describers), len(rows), len(rows)), -1, np.float32)
-    for pose in effort.poses:
-        spectra = _spectra(pictures, pose)
-        descriptions = [describe(spectra) for describe in describers]
-        upright = upright or descriptions
-        for likeness, posed, plain in zip(likenesses, descriptions, upright, strict=True):
-            np.maximum(likeness, posed @ plain.T, out=likeness)
-    found = Links.joined([_surprising_pairs(likeness, effort.least_surprise) for likeness in likenesses])
-    return Links(rows[found.first], rows[found.second], found.strength)
+    spectra = [_spectra(pictures, pose) for pose in _POSES]
+    found = []
+    for describe in (_fit(view, spectra[0]) for view in _VIEWS):
+        upright, likeness = describe(spectra[0]), np.full((len(rows), len(rows)), -1, np.float32)
+        for posed in spectra:
+            np.maximum(likeness, describe(posed) @ upright.T, out=likeness)
+        links = _surprising_pairs((1 - np.maximum(likeness, likeness.T)).clip(1e-5))
+        found.append(Links(rows[links.first], rows[links.second], links.strength))
+    return Links.joined(found)
 
 
-def _surprising_pairs(likeness: np.ndarray, least_surprise: float) -> Links:
-    """Among unrelated neighbours, the logarithm of distance grows about evenly with that of rank.
+def _surprising_pairs(distances: np.ndarray) -> Links:
+    """The pairs that chance does not explain, from the distances between all pictures.
 
-    Following that line back from further neighbours tells how many pictures chance would put at a given distance.
+    Among unrelated pictures, log(distance) grows about evenly with log(rank). Say that a picture's 4th neighbour lies
+    at 0.4 and its 8th at 0.5: each halving of the rank takes a fifth off the distance. One neighbour is then expected
+    within 0.26, but only 0.006 of one within 0.05. The surprise is minus the logarithm of that number, here 5.1.
+    A pair must be surprising as seen from both of its pictures.
     """
-    count = len(likeness)
-    distances = (1 - np.maximum(likeness, likeness.T)).clip(1e-5)
+    count = len(distances)
     np.fill_diagonal(distances, np.inf)
     ranks = [min(_RANKS[0], count - 1), *(rank for rank in _RANKS[1:] if rank <= count / 2)]
     nearest = np.log(np.sort(distances, axis=1)[:, : ranks[-1]])
     # Only pairs that pass the gap at the largest rank, both ways, can be surprising.
-    reach = np.exp(nearest[:, ranks[-1] // 2 - 1] - _LEAST_GAP)
-    is_near = distances < reach[:, None]
+    is_near = distances < np.exp(nearest[:, ranks[-1] // 2 - 1] - _LEAST_GAP)[:, None]
     first, second = np.nonzero(np.triu(is_near & is_near.T))
     own = np.log(distances[first, second])
     surprises = np.zeros((2, len(own)))
-    for rank in ranks:
+    for rank in ranks:  # Several, since the nearer neighbours may themselves be copies.
         inner = nearest[:, rank // 2 - 1]
         slope = (nearest[:, rank - 1] - inner) / np.log(rank / (rank // 2))
         slope = np.maximum(slope, 0.7 * np.median(slope))  # One picture's own slope is a noisy estimate.
@@ -207,7 +185,7 @@ def _surprising_pairs(likeness: np.ndarray, least_surprise: float) -> Links:
         for surprise, rows in zip(surprises, (first, second), strict=True):
             gap = inner[rows] - own
             np.maximum(surprise, np.where(gap > _LEAST_GAP, gap / slope[rows] - np.log(rank // 2), 0), out=surprise)
-    strength = surprises.min(axis=0) / least_surprise
+    strength = surprises.min(axis=0) / _LEAST_SURPRISE
     return Links(first, second, strength).where(strength > 1)
 
 

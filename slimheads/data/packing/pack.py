@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from slimheads.core import scoring
 from slimheads.core.inputs import LineSpec
 from slimheads.core.task import MISSING, SPLITS, Task, label_rows
 from slimheads.core.watcher import SILENT, Watcher
@@ -19,6 +20,7 @@ from slimheads.data.records import DataSet, Grouping
 from slimheads.data.shards import Rows
 from slimheads.data.sources.examples import Listing
 from slimheads.data.sources.gather import gather
+from slimheads.data.sources.strings import group_equal_texts
 from slimheads.support import files, ledger
 from slimheads.support.errors import UserError, counted, some
 
@@ -60,8 +62,10 @@ def pack(
         dropped = apply_corrections(corrections, listing, content.digests, watcher)
         examples, labelled = listing.examples, label(listing, options, watcher)
         labels, classes = labelled.labels, labelled.classes
+        if listing.kind == "line":
+            group_equal_texts(listing)
         similar = np.arange(len(examples)) if options.nogroup_similar else content.find_similar(classes)
-        before = earlier_splits(earlier, examples, content, options, watcher)
+        before = earlier_splits(earlier, content, options, watcher)
         candidates = splits.Candidates(examples, content.digests, classes, similar, before)
         assigned = splits.assign(candidates, options.split, watcher)
         assigned.splits[dropped] = splits.LEFT_OUT
@@ -73,6 +77,8 @@ def pack(
             cut = frame_lines.cut_lines(examples, content, assigned, spec, stage / output.name, watcher)
             spec, owners, contents_at, frame_counts = cut.spec, cut.owners, cut.at, cut.frame_counts
             labels = label_rows(cut.texts, labelled.heads[0].classes)
+        elif listing.kind == "line":
+            line_labels.check_single_lines(listing)
         task = Task(
             spec,
             labelled.heads,
@@ -98,7 +104,6 @@ def pack(
             "split_settings": asdict(options.split),
             "grouping": grouping,
             "size_is_fixed": bool(options.image_size),
-            "has_large_pictures": content.has_large_pictures,
             "frame_counts": frame_counts,
             "other_files": [name for name in files.names_below(stage) if not name.startswith(scratch.name)],
         }
@@ -146,6 +151,8 @@ def _report_groups(listing: Listing, assigned: splits.Assignment, watcher: Watch
 
 
 def _report_gaps(task: Task, labels: np.ndarray, assigned: np.ndarray, watcher: Watcher) -> None:
+    if task.good_class and not scoring.defects(task, labels[assigned == TRAIN])[1].any():
+        raise UserError("Training has no defect, so the model would pass everything. Give it some examples of defects.")
     for head, column in zip(task.heads, np.array_split(labels, len(task.heads), axis=1), strict=True):
         held_out = column[(assigned != TRAIN)[:, None] & (column != MISSING)]
         if unseen := [head.classes[label] for label in np.setdiff1d(held_out, column[assigned == TRAIN])]:

@@ -7,7 +7,7 @@ from slimheads.data.sources.json_tables import list_in
 from slimheads.data.sources.rows import key
 from slimheads.data.sources.tables import Table
 
-_ALWAYS = re.compile(r"id|uuid|guid|unnamed:_\d+|timestamp|(created|updated|modified)[ _]?(at|on)")
+_ALWAYS = re.compile(r"id|kept_copy|uuid|guid|unnamed:_\d+|timestamp|(created|updated|modified)[ _]?(at|on)")
 _ID = re.compile(r"(.*[ _.-])?(id|index|idx|no\.?|number|serial)|序号|编号")
 _CAMEL_ID = re.compile(r".*[a-z](Id|ID)")
 _DATE = re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2})([T ]+\d\d?:\d\d.*)?")

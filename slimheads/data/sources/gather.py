@@ -5,14 +5,14 @@ from pathlib import Path
 from slimheads.data import generated
 from slimheads.data.options import SourceOptions
 from slimheads.data.sources import idx, one_hot, sidecars, tags
-from slimheads.data.sources.added import read_added
+from slimheads.data.sources.added import keep_latest, read_added
 from slimheads.data.sources.augmented import group_augmented_copies
 from slimheads.data.sources.examples import Listing
 from slimheads.data.sources.image_finder import ImageFinder
 from slimheads.data.sources.image_folders import first_group, read_folder, split_named
 from slimheads.data.sources.labelled_rows import read_image_table
 from slimheads.data.sources.rows import key
-from slimheads.data.sources.strings import group_equal_texts, read_generated_lines, read_string_table
+from slimheads.data.sources.strings import read_generated_lines, read_string_table
 from slimheads.data.sources.texts import read_texts
 from slimheads.data.sources.tfrecords import read_records
 from slimheads.support.errors import UserError
@@ -51,19 +51,19 @@ def gather(options: SourceOptions) -> Listing:
     if finder:
         for name in finder.never_found():
             listing.pass_over(name, "not listed in the table")
-    if options.group_pattern:
-        _group_by_name(listing, options.group_pattern)
     if listing.kind != "line":
         tags.expand(listing, options.tag_separator, has_cells=bool(has_table) or _is_file(options.text_path))
+    first_added = len(listing.examples)
     for path in options.add_path:
         _join_extra(listing, read_added(_existing(path), listing.kind, options), path)
+    keep_latest(listing, first_added)
+    if options.group_pattern:
+        _group_by_name(listing, options.group_pattern)
     if options.synthetic_path:
         drawn = _read_images(_folder(options.synthetic_path), None)
         for example in drawn.examples:
             example.split, example.synthetic = "train", True
         _join_extra(listing, drawn, options.synthetic_path)
-    if listing.kind == "line":
-        group_equal_texts(listing)
     group_augmented_copies(listing)
     return listing
 

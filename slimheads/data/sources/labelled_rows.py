@@ -5,7 +5,7 @@ from pathlib import Path
 
 from slimheads.core.inputs.folders import is_image_name
 from slimheads.data.options import SourceOptions
-from slimheads.data.sources import cvat, label_studio, long_tables, one_hot, path_lists, regions
+from slimheads.data.sources import cvat, label_studio, long_tables, one_hot, path_lists, regions, reviewed
 from slimheads.data.sources.bookkeeping import has_bookkeeping_title, is_bookkeeping
 from slimheads.data.sources.examples import SPLIT_NAMES, Example, Listing, Tags, class_name
 from slimheads.data.sources.image_finder import ImageFinder
@@ -69,12 +69,12 @@ def read_image_table(path: Path, finder: ImageFinder, options: SourceOptions) ->
     listing = Listing("image")
     for row, example in row_examples(table, place, options, listing):
         try:
-            example.name = example.content = finder.find(example.content)
+            example.name = example.content = reviewed.find_picture(table, row, example.content, finder)
             listing.examples.append(example)
         except LookupError as error:
             listing.problems.append(f"{path}, {row.place}: {error}")
     if listing.problems and not listing.examples:
-        raise UserError(f"{listing.problems[0]}, nor for any other row. Check `images_path` and `file_column`.")
+        raise UserError(f"{listing.problems[0]}, and no other row is usable. Check `images_path` and `file_column`.")
     return listing
 
 

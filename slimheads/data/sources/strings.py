@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from slimheads.core.settings import MOST_CHARACTERS
 from slimheads.core.task import UNREADABLE
 from slimheads.data import generated
 from slimheads.data.options import SourceOptions
-from slimheads.data.sources import regions, sidecars
+from slimheads.data.sources import regions, reviewed, sidecars
 from slimheads.data.sources.bookkeeping import has_bookkeeping_title
 from slimheads.data.sources.cell_formats import Unshown
 from slimheads.data.sources.examples import Example, Listing
@@ -25,10 +26,17 @@ from slimheads.support.errors import UserError, some
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d\d")  # What Excel saves for a long number.
 
 
-def read_labels(path: Path, encoding: str) -> list[tuple[str, str, str]]:
-    """Each row's place in the table, its file cell and its text."""
+def read_labels(path: Path, encoding: str) -> list[tuple[str, Callable[[ImageFinder], str], str]]:
+    """Each row's place in the table, a function that finds its picture, and its text."""
     table, file_place, text_place = _string_table(path, SourceOptions(encoding=encoding))
-    return [(row.place, row.cells[file_place], plain_text(row.cells[text_place])) for row in table.rows]
+    return [
+        (
+            row.place,
+            partial(reviewed.find_picture, table, row, row.cells[file_place]),
+            plain_text(row.cells[text_place]),
+        )
+        for row in table.rows
+    ]
 
 
 def read_string_table(path: Path, finder: ImageFinder, options: SourceOptions) -> Listing:
@@ -39,7 +47,7 @@ def read_string_table(path: Path, finder: ImageFinder, options: SourceOptions) -
     ):
         text = plain_text(row.cells[text_place]) if example.labels[0] else None
         try:
-            example.name = example.content = finder.find(example.content)
+            example.name = example.content = reviewed.find_picture(table, row, example.content, finder)
             _add(listing, example, text)
         except LookupError as error:
             listing.problems.append(f"{path}, {row.place}: {error}")
@@ -64,11 +72,15 @@ def group_equal_texts(listing: Listing) -> None:
             example.groups += (f"{example.split} text {example.labels[0]}",)
 
 
+def text_fault(text: str) -> str | None:
+    if max(map(len, text.split("\n"))) > MOST_CHARACTERS:
+        return f"a line is longer than the limit of {MOST_CHARACTERS} characters"
+    return "its text holds U+FFFD, the mark of a character lost in saving" if UNREADABLE in text else None
+
+
 def _add(listing: Listing, example: Example, text: str | None) -> None:
-    if max(map(len, (text or "").split("\n"))) > MOST_CHARACTERS:
-        listing.problems.append(f"{example.name}: a line is longer than the limit of {MOST_CHARACTERS} characters")
-    elif UNREADABLE in (text or ""):
-        listing.problems.append(f"{example.name}: its text holds U+FFFD, the mark of a character lost in saving")
+    if fault := text_fault(text or ""):
+        listing.problems.append(f"{example.name}: {fault}")
     else:
         example.labels = (text,)
         listing.examples.append(example)
@@ -113,15 +125,16 @@ def labelled_paths(path: Path, encoding: str, inputs: Sequence[Path]) -> Iterato
         for given in inputs
     ]
     count = 0
-    for place, cell, text in read_labels(path, encoding):
+    for place, find, text in read_labels(path, encoding):
         found, cause = [], None
         for finder in finders:
             try:
-                found.append(finder.find(cell))
+                found.append(find(finder))
             except LookupError as error:
                 cause = error
         if not found and all(given.is_dir() for given in inputs):
             raise UserError(f"{path}, {place}: {cause}. Mend the row, or give that frame's folder too.")
+        found = list(dict.fromkeys(found))
         count += len(found)
         yield from ((frame, text) for frame in found)
     if not count:

@@ -35,7 +35,9 @@ class Table:
         """Like `find`, for a column that must be there. `option` is how the user names it."""
         place = self.find(name)
         if place is None:
-            raise UserError(f"{self.path} has no column '{name}', only {some(self.header, 12)}. Set `{option}`.")
+            raise UserError(
+                f"{self.path} has no column '{name}', only {some(self.header, 12)}. Add it, or set `{option}`."
+            )
         return place
 
 
