@@ -10,6 +10,6 @@ from slimheads.commands import main
 if __name__ == "__main__":
     main("model")
 else:
-    from slimheads.modeling.model import BaseModel, Model
+    from slimheads.kinds.classes.model import BaseModel, Model
 
     __all__ = ["BaseModel", "Model"]

@@ -62,7 +62,7 @@ def declining_rows(exported: Path, images: np.ndarray, labels: np.ndarray) -> li
     from slimheads.evaluation.metrics import Metrics
 
     predictor, metrics, rng = Predictor(exported / "model.onnx"), Metrics(), np.random.default_rng(0)
-    probabilities = predictor.probabilities(images)
+    probabilities = predictor.answers.probabilities(images)
     metrics.add(labels, probabilities.argmax(axis=1), probabilities.max(axis=1))
     cut = metrics.cut(0.9)
     nothing = {
@@ -70,8 +70,10 @@ def declining_rows(exported: Path, images: np.ndarray, labels: np.ndarray) -> li
         "random noise": rng.integers(0, 256, (1000, 28, 28, 3), np.uint8),
         "specks only": from_the_library([" "] * 1000),
     }
-    declined = [f"{np.mean(predictor.probabilities(batch).max(axis=1) < 0.9):.1%}" for batch in nothing.values()]
-    strangers = predictor.probabilities(from_the_library(list(UNKNOWN * 300))).max(axis=1)
+    declined = [
+        f"{np.mean(predictor.answers.probabilities(batch).max(axis=1) < 0.9):.1%}" for batch in nothing.values()
+    ]
+    strangers = predictor.answers.probabilities(from_the_library(list(UNKNOWN * 300))).max(axis=1)
     accepted = f"{cut.accepted / cut.count:.2%}, {1 - cut.wrong / cut.accepted:.2%}"
     return [
         Row("Accepted at `--min_confidence 0.9`, and right among those", accepted, 1),

@@ -14,7 +14,7 @@ import psutil
 import strings
 
 from slimheads import Predictor, Reader
-from slimheads.inference import base_reader
+from slimheads.kinds.lines import base_reader
 
 INKJET = "LOTTO:L21X45\nSCAD.:10-2023"
 INKJET_PATTERN = r"[A-Z]+:[A-Z]\d{2}[A-Z]\d{2}", r"[A-Z]+\.:\d{2}-\d{4}"
@@ -92,7 +92,7 @@ def main() -> None:
             folder = common.unpacked(flags.data / f"{name}.zip", flags.work_dir)
             photos += sorted(folder.glob("images/test/*/*"))[:500:5]
         model, seconds = strings.trained(frames, work / "wire_markers")
-        print(f"Training took {seconds:.0f} s. The model needs its finder: {Predictor(model).task.needs_finder}.")
+        print(f"Training took {seconds:.0f} s. The model needs its finder: {Predictor(model).task.input.needs_finder}.")
         wire_markers(frames, model, photos, flags.peers_python)
     if "cpp" in flags.cases:
         rows = [

@@ -17,9 +17,9 @@ import floors
 
 import slimheads
 from slimheads.commands import process
-from slimheads.data.options import DrawOptions
-from slimheads.data.synthesis.draw import draw
-from slimheads.inference import base_reader
+from slimheads.data import generated
+from slimheads.data.options import GenerateOptions
+from slimheads.kinds.lines import base_reader
 from slimheads.support.parallel import cores
 
 SIZES = {"pictures": (200, 1800), "lines": (200, 2000), "texts": (200, 10_000)}
@@ -73,7 +73,9 @@ def drawing(kind: str, count: int, work: Path) -> Job:
     """Into `work / "drawn"`. The floor is the `captcha` library's own loop, if every core ran one."""
     length = {"length": (3, 6)} if kind == "lines" else {}
     flags = "--output_dir", work / "drawn", "--num_images", count, "--seed", 7, *["--length", "3-6"] * bool(length)
-    python = floors.seconds(lambda: draw(work / "again", DrawOptions(num_images=count, seed=7, **length)))
+    python = floors.seconds(
+        lambda: generated.generate(work / "again", GenerateOptions(num_images=count, seed=7, **length))
+    )
     floor = count / captchas.plain_drawing_rate(work / "plain", 200, bool(length)) / cores()
     return Job("draw", common.command("generate_train_data", *flags).seconds, python, floor, "cv2")
 
@@ -122,7 +124,7 @@ def jobs(kind: str, given: Source, work: Path, gigaflops: float, examples: Path)
 
 def reading(frames: list[Path], examples: Path) -> Job:
     """With the shipped models. The floor decodes each frame, and runs the finder and the reader once on it."""
-    from slimheads.inference.runtimes import open_finder
+    from slimheads.kinds.lines.reading.finder import open_finder
 
     reader, finder = slimheads.Reader(), open_finder(base_reader.FOLDER / "finder.onnx")
     greys = [cv2.imread(path, cv2.IMREAD_GRAYSCALE) for path in frames]

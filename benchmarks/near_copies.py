@@ -11,14 +11,15 @@ import numpy as np
 
 from slimheads import Predictor
 from slimheads.data.options import PackOptions, SourceOptions
+from slimheads.data.packing.base import packing_for
 from slimheads.data.packing.pack import pack
 
 OTHERS = 100_000
 
 
-def leak(folder: Path, tiles: dict[str, str], records: Path, options: PackOptions) -> float:
+def leak(folder: Path, tiles: dict[str, str], records: Path, **options: object) -> float:
     shutil.rmtree(records.parent, ignore_errors=True)
-    data = pack(SourceOptions(images_path=folder), records, options)
+    data = pack(packing_for(SourceOptions.pick({"images_path": folder}), PackOptions.pick(options)), records)
     train, test = (
         [tiles[name] for batch in data.listings(split) for path in batch.names if (name := Path(path).name) in tiles]
         for split in ("train", "test")
@@ -47,10 +48,10 @@ def main() -> None:
     for split in ("train", "test"):
         shutil.copytree(source / "images" / split, work / "pooled", dirs_exist_ok=True)
     records = work / "records/x.record"
-    loose = leak(work / "pooled", tiles, records, PackOptions(nogroup_similar=True, max_side=128))
-    grouped = [leak(work / "pooled", tiles, records, PackOptions(seed=seed)) for seed in range(3)]
+    loose = leak(work / "pooled", tiles, records, nogroup_similar=True, max_side=128)
+    grouped = [leak(work / "pooled", tiles, records, seed=seed) for seed in range(3)]
     add_others(common.unpacked(flags.data / "flowers.zip", flags.work_dir), work / "pooled")
-    crowded = [leak(work / "pooled", tiles, records, PackOptions(seed=seed)) for seed in range(3)]
+    crowded = [leak(work / "pooled", tiles, records, seed=seed) for seed in range(3)]
 
     common.command(
         "run_pipeline", "--images_path", source / "images/train", "--work_dir", work / "run", "--formats", "onnx"

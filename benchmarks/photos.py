@@ -11,7 +11,7 @@ import numpy as np
 from captcha.image import ImageCaptcha
 
 from slimheads import Predictor
-from slimheads.core.inspection import Inspected
+from slimheads.kinds.inspection.rates import Inspected
 
 Labelled = dict[str, dict[str, str]]  # By file, its label for each head.
 

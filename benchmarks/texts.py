@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
 from slimheads import Predictor
-from slimheads.core.inputs.tokens import MIXED_PATTERN, PHRASE_PATTERN, tokenise
+from slimheads.kinds.texts.tokens import MIXED_PATTERN, PHRASE_PATTERN, tokenise
 
 SETS = "banking20", "wisesight_th", "thucnews", "movie_reviews"
 Rows = list[tuple[str, str]]

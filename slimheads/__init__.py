@@ -10,19 +10,19 @@ if TYPE_CHECKING:
     from slimheads.core.task import Task
     from slimheads.core.watcher import Watcher
     from slimheads.inference.predictor import Predictor
-    from slimheads.inference.reading.reader import Reader
-    from slimheads.modeling.model import BaseModel, Model
+    from slimheads.kinds.classes.model import BaseModel, Model
+    from slimheads.kinds.lines.reading.reader import Reader
 
 __version__ = "0.2.0"
 __all__ = ["BaseModel", "Fitted", "Model", "Predictor", "Reader", "Task", "UserError", "Watcher", "fit"]
 
 # Resolved on first use, so that `--help` and ONNX prediction never wait for TensorFlow.
 _HOMES = {
-    "BaseModel": "modeling.model",
+    "BaseModel": "kinds.classes.model",
     "Fitted": "api",
-    "Model": "modeling.model",
+    "Model": "kinds.classes.model",
     "Predictor": "inference.predictor",
-    "Reader": "inference.reading.reader",
+    "Reader": "kinds.lines.reading.reader",
     "Task": "core.task",
     "Watcher": "core.watcher",
     "fit": "api",

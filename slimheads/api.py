@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from slimheads.core.console_watcher import ConsoleWatcher
-from slimheads.core.inputs.folders import image_names
 from slimheads.core.watcher import Watcher
 from slimheads.inference.predictor import Predictor
 from slimheads.support.errors import UserError, not_installed
@@ -54,7 +53,7 @@ def fit(
     """
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # Real errors still arrive, as exceptions.
     try:
-        from slimheads.data.sources.in_memory import list_examples
+        from slimheads.data.sources.in_memory import InMemory
         from slimheads.pipeline import PipelineOptions, run_pipeline
     except ModuleNotFoundError as error:
         raise not_installed("Training", error) from error
@@ -65,8 +64,10 @@ def fit(
             raise UserError("`groups` is for inputs in memory. Use `group_pattern` or `group_column`.")
         options = {**options, **_source_at(Path(inputs), labels, options)}
     settled = PipelineOptions.pick(options)
-    listing = None if is_path or inputs is None else list_examples(inputs, labels, groups, settled.source)
-    exported, evaluation = run_pipeline(Path(work_dir), settled, listing, watcher or ConsoleWatcher())
+    in_memory = (
+        None if is_path or inputs is None else InMemory(list(inputs), labels, None if groups is None else list(groups))
+    )
+    exported, evaluation = run_pipeline(Path(work_dir), settled, in_memory, watcher or ConsoleWatcher())
     names = [file.name for file in exported.files]
     model_path = exported.folder / ("model.onnx" if "model.onnx" in names else names[0])
     return (
@@ -75,21 +76,10 @@ def fit(
 
 
 def _source_at(path: Path, labels: Any, options: dict[str, Any]) -> dict[str, Any]:
-    """The options that name `path` as what it is: pictures, texts, or a table of pictures' labels."""
-    from slimheads.data.sources import idx
-    from slimheads.data.sources.labelled_rows import names_pictures
+    from slimheads.data.packing.base import packings
 
     if not path.exists():
         raise UserError(f"{path} does not exist. Check the path.")
-    if labels is not None:
-        if not (path.is_dir() and isinstance(labels, str | os.PathLike)):
-            raise UserError("With a folder, `labels` is the path of a label table. A table holds its own labels.")
-        return {"images_path": path, "labels_path": labels}
-    if path.is_dir():
-        has_pictures = bool(idx.image_files(path)) or any(image_names(path))
-        return {"images_path" if has_pictures else "text_path": path}
-    if options.get("images_path") and not options.get("strings_path"):
-        return {"labels_path": path}
-    if not options.get("text_column") and names_pictures(path, options.get("encoding", "utf-8")):
-        return {"images_path": path.parent, "labels_path": path}
-    return {"text_path": path}
+    if labels is not None and not (path.is_dir() and isinstance(labels, str | os.PathLike)):
+        raise UserError("With a folder, `labels` is the path of a label table. A table holds its own labels.")
+    return next(filter(None, (packing.source_at(path, labels, options) for packing in packings())))

@@ -15,8 +15,10 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from slimheads.commands import execute
+from slimheads.data.options import PackOptions, SourceOptions
+from slimheads.data.packing.base import packing_for
 from slimheads.data.records import DataSet
-from slimheads.data.synthesis import dot_font
+from slimheads.kinds.lines.generating import dot_font
 
 ROOT = Path(__file__).parent.parent
 PITCH, LEFT = 42, 150  # Of the print in `frame`.
@@ -37,6 +39,13 @@ def run(command, *arguments, status=0):
     return SimpleNamespace(out=out.getvalue(), err=err.getvalue())
 
 
+def overridden(*words):
+    """Of a flag that is given twice, only the later."""
+    starts = [index for index, word in enumerate(words) if str(word).startswith("--")]
+    flags = {words[start]: words[start:end] for start, end in zip(starts, [*starts[1:], None], strict=True)}
+    return [word for flag in flags.values() for word in flag]
+
+
 def refused(command, *arguments):
     """The message of a command that must end as a user's mistake."""
     return run(command, *arguments, status=2).err
@@ -51,6 +60,10 @@ def pack(output, *flags):
     result = run("generate_tfrecord", "--output_path", output, *flags)
     result.data = DataSet.open(output)
     return result
+
+
+def gather(**options):
+    return packing_for(SourceOptions.pick(options), PackOptions.pick({})).gather()
 
 
 def contents(data, part):

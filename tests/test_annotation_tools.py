@@ -5,12 +5,10 @@ import json
 import cv2
 import numpy as np
 import pytest
-from helpers import line_table, made_up_texts, noise, pack, refused, save
+from helpers import gather, line_table, made_up_texts, noise, pack, refused, save
 
 from slimheads import UserError
-from slimheads.data.options import SourceOptions
 from slimheads.data.sources.cell_formats import shown
-from slimheads.data.sources.gather import gather
 
 
 @pytest.fixture
@@ -30,7 +28,7 @@ def listed(tmp_path, folder):
                 name, content = value
                 options[option] = tmp_path / name
                 options[option].write_text(content if isinstance(content, str) else json.dumps(content), "utf-8")
-        listing = gather(SourceOptions(images_path=folder, **options))
+        listing = gather(images_path=folder, **options)
         assert not listing.problems
         return listing
 

@@ -50,7 +50,8 @@ def test_a_script_with_no_main_guard_trains_and_keeps_its_own_state(tmp_path, mo
     )
     result = subprocess.run([sys.executable, tmp_path / "script.py", tmp_path / "work"], capture_output=True, text=True)
     assert result.stdout == "1.0 1\n", result.stderr
-    assert "left out" not in result.stderr and "deprecated" not in result.stderr
+    assert "left out" not in result.stderr
+    assert "deprecated" not in result.stderr
     assert (tmp_path / "work/training/inference_graph_pb/model.tflite").exists()
 
 
@@ -75,7 +76,8 @@ def test_texts_in_memory(tmp_path):
     labels = list(TOPICS) * 40
     texts = [" ".join([*rng.choice(TOPICS[label], 3), *rng.choice(list("abcdefgh"), 2)]) for label in labels]
     fitted = fit(texts, labels, work_dir=tmp_path, num_steps=40, **QUICK)
-    assert fitted.metrics["accuracy"] == 1 and fitted.predictor.predict("soup")[0].label == "food"
+    assert fitted.metrics["accuracy"] == 1
+    assert fitted.predictor.predict("soup")[0].label == "food"
 
 
 def test_a_folder_a_table_and_paths_give_the_same_examples(tmp_path, monkeypatch):
@@ -146,6 +148,5 @@ def test_a_run_that_starts_from_another_holds_out_nothing_that_one_trained_on(tm
     fit(colour_folders(tmp_path / "i", each=25), work_dir=tmp_path / "a", seed=3, network="shallow", **options)
     later = fit(tmp_path / "i", work_dir=tmp_path / "b", init_from=tmp_path / "a", **options)
     first, second = (DataSet.open(tmp_path / name / "datasets/train.record") for name in "ab")
-    assert contents(second, "test") == contents(first, "test") and not [
-        one for one in later.metrics["warnings"] if "trained on" in one
-    ]
+    assert contents(second, "test") == contents(first, "test")
+    assert not [one for one in later.metrics["warnings"] if "trained on" in one]

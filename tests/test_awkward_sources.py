@@ -8,12 +8,11 @@ import zipfile
 
 import openpyxl
 import pytest
-from helpers import noise, pack, refused, save
+from helpers import gather, noise, pack, refused, save
 
 from slimheads import UserError
-from slimheads.data.options import SourceOptions
-from slimheads.data.sources.gather import gather
-from slimheads.data.sources.strings import read_labels
+from slimheads.kinds.lines.options import LineSource
+from slimheads.kinds.lines.sources import _string_table
 
 
 def rows(listing):
@@ -22,7 +21,7 @@ def rows(listing):
 
 def texts(tmp_path, content, name="t.tsv", **options):
     (tmp_path / name).write_text(content, "utf-8")
-    return gather(SourceOptions(text_path=tmp_path / name, **options))
+    return gather(text_path=tmp_path / name, **options)
 
 
 def workbook(path, **sheets):
@@ -47,7 +46,7 @@ def rewrite(path, change):
 def folder(tmp_path, *names, **options):
     for seed, name in enumerate(names):
         save(tmp_path / "i" / name, noise(seed), format="PNG")
-    return gather(SourceOptions(images_path=tmp_path / "i", **options))
+    return gather(images_path=tmp_path / "i", **options)
 
 
 PAIRS = [(f"text {number}", "ab"[number % 2]) for number in range(8)]
@@ -70,7 +69,8 @@ def test_stray_quotes_swallow_no_rows_and_real_line_breaks_stay(tmp_path):
 @pytest.mark.parametrize("order", [1, -1])
 def test_two_columns_are_read_in_either_order_with_any_header(tmp_path, header, order):
     listing = texts(tmp_path, lines(pair[::order] for pair in header + PAIRS))
-    assert rows(listing) == PAIRS and len(listing.passed_over) == len(header)
+    assert rows(listing) == PAIRS
+    assert len(listing.passed_over) == len(header)
 
 
 def test_pairs_with_every_cell_quoted_lose_their_quotes(tmp_path):
@@ -106,8 +106,9 @@ def test_every_visible_sheet_with_the_header_is_read(tmp_path):
     )
     book["old"].sheet_state, book.active = "hidden", 2
     book.save(path)
-    listing = gather(SourceOptions(text_path=path))
-    assert rows(listing) == PAIRS and [one.split for one in listing.examples] == ["train"] * 4 + ["test"] * 4
+    listing = gather(text_path=path)
+    assert rows(listing) == PAIRS
+    assert [one.split for one in listing.examples] == ["train"] * 4 + ["test"] * 4
     assert sorted(name.split("'")[1] for names in listing.passed_over.values() for name in names) == ["notes", "old"]
 
 
@@ -118,7 +119,7 @@ def test_merged_labels_errors_and_line_breaks_are_read_as_shown(tmp_path):
     book["one"].merge_cells("A1:B1")
     book["one"].merge_cells("B3:B4")
     book.save(path)
-    listing = gather(SourceOptions(text_path=path))
+    listing = gather(text_path=path)
     assert rows(listing) == [("a\nb", "x"), ("c", "x"), ("d", None), ("e", "y")]
     assert [name.split()[-1] for names in listing.passed_over.values() for name in names] == ["#REF!", "#N/A"]
 
@@ -133,7 +134,7 @@ def test_merged_labels_errors_and_line_breaks_are_read_as_shown(tmp_path):
 def test_other_writers_workbooks_open(tmp_path, old, new):
     workbook(tmp_path / "t.xlsx", one=[("text", "label"), *PAIRS])
     rewrite(tmp_path / "t.xlsx", lambda content: content.replace(old, new))
-    assert rows(gather(SourceOptions(text_path=tmp_path / "t.xlsx"))) == PAIRS
+    assert rows(gather(text_path=tmp_path / "t.xlsx")) == PAIRS
 
 
 def test_a_printed_text_is_taken_as_shown_or_refused(tmp_path):
@@ -143,11 +144,11 @@ def test_a_printed_text_is_taken_as_shown_or_refused(tmp_path):
     for line, (_, code, _) in enumerate(cells, 2):
         book["one"][f"B{line}"].number_format = code
     book.save(path)
-    assert [text for _, _, text in read_labels(path, "utf-8")] == [shown for _, _, shown in cells]
+    assert [row.cells[1] for row in _string_table(path, LineSource())[0].rows] == [shown for _, _, shown in cells]
     book["one"]["B3"].number_format = "dd mmm yyyy"
     book.save(path)
     with pytest.raises(UserError, match="line 3.*Format the column as text"):
-        read_labels(path, "utf-8")
+        _string_table(path, LineSource())
 
 
 def test_input_past_a_limit_is_refused(tmp_path, monkeypatch):
@@ -157,11 +158,11 @@ def test_input_past_a_limit_is_refused(tmp_path, monkeypatch):
     book["one"]["XFD1048576"] = "stray"
     book.save(tmp_path / "t.xlsx")
     with pytest.raises(UserError, match="spans more than"):
-        gather(SourceOptions(text_path=tmp_path / "t.xlsx"))
+        gather(text_path=tmp_path / "t.xlsx")
     monkeypatch.setattr("slimheads.data.sources.workbooks.MAX_UNPACKED_BYTES", 2**20)
     rewrite(tmp_path / "t.xlsx", lambda content: content + b" " * 2**19)
     with pytest.raises(UserError, match="unpacks to more than"):
-        gather(SourceOptions(text_path=tmp_path / "t.xlsx"))
+        gather(text_path=tmp_path / "t.xlsx")
 
 
 def test_a_label_table_loses_no_row_and_names_the_unlisted(tmp_path):
@@ -206,7 +207,8 @@ def test_a_run_an_export_and_a_link_loop_inside_the_folder_are_not_data(tmp_path
     shutil.copytree(captcha_export.parents[1] / "images", tmp_path / "i/work/datasets/images")
     (tmp_path / "i/loop").symlink_to(tmp_path / "i")
     listing = folder(tmp_path, "a/1.png", "b/2.png", "b/0000_2.overlay.png")
-    assert len(listing.examples) == 2 and len(listing.passed_over["written by slimheads"]) == 3
+    assert len(listing.examples) == 2
+    assert len(listing.passed_over["written by slimheads"]) == 3
 
 
 def test_a_shard_does_not_replace_a_users_file(tmp_path, colours):

@@ -4,9 +4,9 @@ import subprocess
 import sys
 
 import pytest
-from helpers import ROOT, pack, refused, run, script
+from helpers import ROOT, overridden, pack, refused, run, script
 
-from slimheads.commands import COMMANDS
+from slimheads.commands.flags import COMMANDS
 from slimheads.support import files
 from slimheads.support.parallel import cores, map_on_cores
 
@@ -16,7 +16,8 @@ def test_help_imports_nothing_heavy(command):
     result = subprocess.run(
         [sys.executable, "-X", "importtime", ROOT / f"{command}.py", "--help"], capture_output=True, text=True
     )
-    assert result.stdout.startswith("usage: python") and result.returncode == 0
+    assert result.stdout.startswith("usage: python")
+    assert result.returncode == 0
     assert not {"tensorflow", "numpy", "cv2"} & {line.split()[-1] for line in result.stderr.splitlines()}
 
 
@@ -42,7 +43,7 @@ def test_a_second_pipeline_resumes_or_refuses_but_never_replaces_a_runs_data(tmp
     run("run_pipeline", *flags, "--num_images", 200)
     before = {path: path.read_bytes() for path in (tmp_path / "datasets").rglob("*") if path.is_file()}
     assert "another --work_dir" in refused("run_pipeline", *flags, "--num_images", 210)
-    assert "Resuming from step 1" in run("run_pipeline", *flags, "--num_images", 200, "--num_steps", 2).err
+    assert "Resuming from step 1" in run("run_pipeline", *overridden(*flags, "--num_images", 200, "--num_steps", 2)).err
     assert {path: path.read_bytes() for path in (tmp_path / "datasets").rglob("*") if path.is_file()} == before
     assert sorted(path.name for path in tmp_path.iterdir()) == ["datasets", "training"]
 
@@ -69,7 +70,8 @@ def test_importing_the_model_leaves_a_host_program_eager():
     import model
     from slimheads.support.tf import tf2
 
-    assert issubclass(model.Model, model.BaseModel) and tf2.executing_eagerly()
+    assert issubclass(model.Model, model.BaseModel)
+    assert tf2.executing_eagerly()
 
 
 def test_publishing_puts_the_old_files_back_when_a_move_fails(tmp_path, monkeypatch):

@@ -10,13 +10,14 @@ from unittest.mock import Mock
 import numpy as np
 import psutil
 import pytest
-from helpers import pack, refused, run, script, seeded_resnet
+from helpers import overridden, pack, refused, run, script, seeded_resnet
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from slimheads.core.settings import Recipe
 from slimheads.data.records import DataSet
-from slimheads.modeling.networks import NETWORKS
+from slimheads.kinds.pictures.networks.catalog import NETWORKS
+from slimheads.modeling.network import networks
 from slimheads.modeling.runs import Run
 from slimheads.support.errors import UserError
 from slimheads.support.tf import tf
@@ -80,7 +81,7 @@ def assert_same_steps(start, one, two):
 
 def trained_alone(tmp_path, *flags):
     """Trains `start` for a step and `one` on from there. Returns the flags that repeat `one`."""
-    run("train", *flags, *STEPS, "--num_steps", 1, "--logdir", tmp_path / "start")
+    run("train", *overridden(*flags, *STEPS, "--num_steps", 1, "--logdir", tmp_path / "start"))
     flags = *flags, *STEPS, "--init_from", tmp_path / "start"
     run("train", *flags, "--logdir", tmp_path / "one")
     return flags
@@ -100,12 +101,13 @@ def test_two_workers_train_the_default_text_model_as_one_does(tmp_path, texts, s
     run("train", *flags, "--logdir", tmp_path / "one")
     assert [status for _, status in ends(start_workers(*flags))] == [0, 0]
     one, two = (Run.open(tmp_path / name).values(3)["ngrams/table"] for name in ("one", "worker0"))
-    assert np.abs(one).max() > 0.01 and np.allclose(one, two, atol=1e-4)
+    assert np.abs(one).max() > 0.01
+    assert np.allclose(one, two, atol=1e-4)
 
 
 def test_slices_on_three_cores_take_the_step_of_one(tmp_path, captchas, monkeypatch):
     flags = trained_alone(tmp_path, "--record_path", captchas / "train.record", "--network", "shallow")
-    monkeypatch.setitem(NETWORKS, "shallow", replace(NETWORKS["shallow"], splits_batch=True))
+    monkeypatch.setitem(NETWORKS, "shallow", replace(networks()["shallow"], splits_batch=True))
     monkeypatch.setattr(cluster, "cores", counted := Mock(return_value=3))
     monkeypatch.setattr(cluster, "_LEAST_SLICE", 2)
     run("train", *flags, "--logdir", tmp_path / "two")
@@ -150,20 +152,25 @@ def test_when_a_worker_dies_the_other_says_so_and_both_resume(tmp_path, colours,
     wait_past(0, [chief, other])
     other.kill()
     [(message, status)] = ends([chief])
-    assert status == 2 and "error: Lost the worker at 127.0.0.1:" in message and "Traceback" not in message
+    assert status == 2
+    assert "error: Lost the worker at 127.0.0.1:" in message
+    assert "Traceback" not in message
 
     step = saved()
     chief, other = start_workers(*flags)
     wait_past(step, [chief, other])
     other.send_signal(signal.SIGTERM)
     for message, status in ends([chief, other]):
-        assert f"Resuming from step {step}." in message and f"saved at step {saved():,}." in message
+        assert f"Resuming from step {step}." in message
+        assert f"saved at step {saved():,}." in message
         assert status == 128 + signal.SIGTERM
 
 
 def test_a_worker_with_other_flags_is_refused_and_none_hangs(colours, start_workers):
     (chiefs, first), (others, second) = ends(start_workers("--record_path", colours, second=("--seed", 1)))
-    assert first == second == 2 and "options differ from the chief's" in others and "Lost" in chiefs
+    assert first == second == 2
+    assert "options differ from the chief's" in others
+    assert "Lost" in chiefs
 
 
 def test_waiting_ends_only_when_a_worker_stops_answering(monkeypatch):
@@ -224,7 +231,8 @@ def test_workers_stream_different_shards(tmp_path, colours, monkeypatch):
             0, lambda _: 0
         )  # A shard a batch.
         seen.append({picture.tobytes() for _ in range(2) for picture in next(batches)[0]})
-    assert not seen[0] & seen[1] and len(seen[0] | seen[1]) == data.count("train")
+    assert not seen[0] & seen[1]
+    assert len(seen[0] | seen[1]) == data.count("train")
 
 
 @pytest.mark.skipif(not hasattr(socket, "SO_BINDTODEVICE"), reason="only Linux can confine a port")

@@ -73,7 +73,8 @@ def test_a_captcha_model_alone_is_scored_on_fresh_captchas(tmp_path, captcha_exp
     assert metrics["count"] == 200 == sum(head["count"] for head in metrics["heads"].values())
     assert metrics["accuracy"] == np.mean([row["truth"] == row["answer"] for row in result.rows])
     assert metrics["accuracy"] < metrics["accuracy_with_head_given"]
-    assert "digits head" in result.out and "too few examples" in result.out
+    assert "digits head" in result.out
+    assert "too few examples" in result.out
 
 
 def test_scoring_what_was_trained_on_warns_even_from_other_records(tmp_path, exported, colours):
@@ -95,7 +96,8 @@ def test_another_task_or_an_empty_part_is_refused(tmp_path, exported, captchas, 
     def refusal(records):
         return refused("evaluate", "--model_path", exported("compact"), "--record_path", records)
 
-    assert "digits, letters" in refusal(captchas / "train.record") and "texts" in refusal(texts)
+    assert "digits, letters" in refusal(captchas / "train.record")
+    assert "texts" in refusal(texts)
     pack(tmp_path / "x.record", "--images_path", colours.parent / "images", *HEADS, "--test_fraction", 0)
     assert "--split validation" in refusal(tmp_path / "x.record")
 
@@ -115,7 +117,8 @@ def awkward_report(tmp_path, exported):
 def test_classes_are_matched_by_name_and_an_unseen_one_is_an_error(awkward_report):
     assert awkward_report.metrics["accuracy"] == 8 / 10
     wrong = {(row["truth"], row["answer"]) for row in awkward_report.rows if row["result"] == "wrong"}
-    assert wrong == {(HOSTILE, "red"), ("绿", "red")} and "'=1+1" in {row["truth"] for row in awkward_report.rows}
+    assert wrong == {(HOSTILE, "red"), ("绿", "red")}
+    assert "'=1+1" in {row["truth"] for row in awkward_report.rows}
 
 
 @pytest.mark.runtimes
@@ -126,8 +129,10 @@ def test_an_inspection_report_shows_its_charts_in_a_browser(tmp_path, inspection
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET).new_page()
         page.goto((tmp_path / "report.html").as_uri())
-        assert page.inner_text("#escapes") == "0.0%" and page.locator("#inspection svg").count() == 2
-        assert page.locator("rect.good").count() and page.locator("rect.wrong").count()
+        assert page.inner_text("#escapes") == "0.0%"
+        assert page.locator("#inspection svg").count() == 2
+        assert page.locator("rect.good").count()
+        assert page.locator("rect.wrong").count()
 
 
 @pytest.mark.runtimes
@@ -144,9 +149,11 @@ def test_the_report_opens_offline_in_a_browser_with_names_as_text(tmp_path, awkw
         assert set(page.locator(".classes td.name").all_inner_texts()) == {*COLOURS, HOSTILE}
         assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [40, 40]
         assert f"{HOSTILE}.png" in page.inner_text(".mistakes")
-        assert page.locator("svg").count() == 2 and page.locator(".matrix td").count() == 25
+        assert page.locator("svg").count() == 2
+        assert page.locator(".matrix td").count() == 25
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-        assert not problems and len([url for url in requests if not url.startswith("data:")]) == 1
+        assert not problems
+        assert len([url for url in requests if not url.startswith("data:")]) == 1
 
 
 def test_a_promise_is_wrong_in_one_trial_of_twenty_at_most():
@@ -161,4 +168,5 @@ def test_a_promise_is_wrong_in_one_trial_of_twenty_at_most():
 
 def test_a_promise_counts_groups():
     metrics = measured(np.zeros(600, int), np.zeros(600, int), np.full(600, 0.99))
-    assert metrics.threshold_for(0.01, evidence=300) and not metrics.threshold_for(0.01, evidence=100)
+    assert metrics.threshold_for(0.01, effective=300)
+    assert not metrics.threshold_for(0.01, effective=100)

@@ -12,8 +12,8 @@ from slimheads import Predictor
 from slimheads.core.task import tensor_names
 from slimheads.data.records import DataSet
 from slimheads.export import graphs
-from slimheads.modeling.networks import NETWORKS
-from slimheads.modeling.objectives.calibration import fit_temperature, fit_trunk_temperature
+from slimheads.kinds.classes.calibration import fit_temperature, fit_trunk_temperature
+from slimheads.modeling.network import networks
 from slimheads.support.tf import tf, tf2
 
 FILES = ("frozen_inference_graph.pb", "model.ckpt.meta", "saved_model", "model.onnx", "model.tflite")
@@ -25,10 +25,11 @@ def sample_of(folder):
 
 # The pretrained networks are slow to export, so they run beside the other runtimes, which need those exports anyway.
 @pytest.mark.parametrize(
-    "network", [pytest.param(name, marks=[pytest.mark.runtimes] * bool(NETWORKS[name].pretrained)) for name in NETWORKS]
+    "network",
+    [pytest.param(name, marks=[pytest.mark.runtimes] * bool(networks()[name].pretrained)) for name in networks()],
 )
 def test_every_file_gives_the_checkpoints_outputs(exported, network, colours, texts):
-    folder, is_text = exported(network), NETWORKS[network].input_kind == "text"
+    folder, is_text = exported(network), networks()[network].input_kind == "text"
     sample, data = sample_of(folder), DataSet.open(texts if is_text else colours)
     others = (data.converted_to(Predictor(folder).spec) if is_text else data).head("train", 4)[0]
     if network == "reader":
@@ -77,9 +78,11 @@ def test_the_saved_model_serves_through_its_signature(captcha_export):
 def test_the_int8_model_is_smaller_and_close(captcha_export, captchas):
     paths = [captcha_export / name for name in ("model.onnx", "model.int8.onnx")]
     inputs = DataSet.open(captchas / "train.record").head("train", 400)[0]
-    exact, rough = (Predictor(path).probabilities(inputs) for path in paths)
-    assert paths[1].stat().st_size < paths[0].stat().st_size / 2 and len(set(exact.argmax(axis=1))) > 2
-    assert np.abs(exact - rough).max() < 0.1 and np.mean(exact.argmax(axis=1) == rough.argmax(axis=1)) > 0.85
+    exact, rough = (Predictor(path).answers.probabilities(inputs) for path in paths)
+    assert paths[1].stat().st_size < paths[0].stat().st_size / 2
+    assert len(set(exact.argmax(axis=1))) > 2
+    assert np.abs(exact - rough).max() < 0.1
+    assert np.mean(exact.argmax(axis=1) == rough.argmax(axis=1)) > 0.85
 
 
 def test_awkward_head_names_are_mapped_to_tensor_names(exported):
@@ -107,7 +110,8 @@ def test_a_disagreeing_export_fails_and_leaves_the_previous_one(tmp_path, captch
         assert "differs from" in refused("export_inference_graph", *flags)
     assert snapshot(folder) == before
     run("export_inference_graph", *flags, "--formats", "pb")
-    assert snapshot(folder).keys() == before.keys() and (folder / "notes.txt").read_text() == "mine"
+    assert snapshot(folder).keys() == before.keys()
+    assert (folder / "notes.txt").read_text() == "mine"
 
 
 def test_norouter_exports_raw_logits(tmp_path, captchas):
@@ -115,7 +119,8 @@ def test_norouter_exports_raw_logits(tmp_path, captchas):
     run("export_inference_graph", "--trained_checkpoint_prefix", tmp_path / "model.ckpt-1", "--formats", "pb")
     outputs = Predictor(tmp_path / "inference_graph_pb").outputs(noise(0, (1, 28, 28, 3)))
     odds = np.exp(np.hstack([outputs["digits"], outputs["letters"]]))
-    assert odds.max() > 1 and np.allclose(outputs["probabilities"], odds / odds.sum(), atol=1e-5)
+    assert odds.max() > 1
+    assert np.allclose(outputs["probabilities"], odds / odds.sum(), atol=1e-5)
 
 
 def test_a_wrong_checkpoint_is_named(tmp_path, captcha_export):

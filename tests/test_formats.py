@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from helpers import TOPICS, contents, everything, pack, refused, run, save
 
-from slimheads import Predictor, Watcher
+from slimheads import Predictor
 from slimheads.data.packing.earlier import same_examples
 from slimheads.data.records import DataSet
-from slimheads.evaluation.comparison import Model, compare
+from slimheads.evaluation.seen import Seen
 
 RELEASED = sorted(Path(__file__).parent.glob("fixtures/v*/*"))
 
@@ -29,9 +29,9 @@ def test_old_records_runs_and_exports_still_work(tmp_path, stored):
         got = predictor.outputs(predictor.spec.prepare(source)[None])["probabilities"][0]
         assert np.allclose(got, sample["outputs"]["probabilities"], atol=1e-4)
         [prediction] = predictor.predict(source)
-        if not predictor.task.reads_lines:
+        if predictor.task.input.kind != "line":
             assert prediction.confidence == pytest.approx(max(sample["outputs"]["probabilities"]), abs=1e-4)
-    title = "Whole strings right" if predictor.task.reads_lines else "Accuracy"
+    title = "Whole strings right" if predictor.task.input.kind == "line" else "Accuracy"
     assert title in run("evaluate", "--model_path", folder / "export", "--split", "train").out
     run(
         "export_inference_graph",
@@ -71,7 +71,8 @@ def test_packing_over_old_records_keeps_their_training_examples_and_counts_as_th
     (tmp_path / "t.txt").write_text("".join(f"{text}\t{label}\n" for text, label in rows), "utf-8")
     flags = "--text_path", tmp_path / "t.txt", "--test_fraction", 0.45, "--keep_split_of", old.path
     new = pack(tmp_path / "x.record", *flags).data
-    assert set(batches[0].texts) <= set(next(new.batches("train")).texts) and same_examples(old, new)
+    assert set(batches[0].texts) <= set(next(new.batches("train")).texts)
+    assert same_examples(old, new)
     (tmp_path / "t.txt").write_text("".join(f"{text}\t{label}\n" for text, label in rows[1:]), "utf-8")
     assert not same_examples(old, pack(tmp_path / "x.record", *flags).data)
 
@@ -94,9 +95,10 @@ def test_large_jpegs_that_format_1_trained_on_are_known_by_their_look(tmp_path):
     assert contents(data, "train").keys() <= contents(kept, "train").keys()
     fresh = pack(tmp_path / "fresh.record", *flags).data
     assert contents(data, "train").keys() & contents(fresh, "test").keys()
-    model = Model(Predictor(old / "export"), data)
     unseen = contents(fresh, "test").keys() - contents(data, "train").keys()
-    assert compare(model, model, fresh, "test", Watcher())["count"] == len(unseen)
+    model = Predictor(shutil.copytree(old / "export", tmp_path / "export"))
+    (model.path / ".slimheads-records.txt").write_text(str(data.path))
+    assert len(Seen.of(model, fresh).cleared(fresh) & fresh.digests("test")) == len(unseen)
 
 
 def test_a_newer_format_is_refused(tmp_path):

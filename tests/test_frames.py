@@ -15,12 +15,14 @@ from hypothesis import strategies as st
 from onnx import load as load_onnx
 
 from slimheads import Predictor, Reader, UserError
-from slimheads.core.lines import Line, core_map
 from slimheads.data.records import DataSet
-from slimheads.data.synthesis.fonts import drawing_fonts
-from slimheads.data.synthesis.frames import draw_frame
-from slimheads.inference import base_reader
-from slimheads.inference.reading.finder import Finder, lines_in
+from slimheads.kinds.lines import base_reader
+from slimheads.kinds.lines.finder_files import finder_values
+from slimheads.kinds.lines.generating.frames import draw_frame
+from slimheads.kinds.lines.geometry import Line, core_map
+from slimheads.kinds.lines.inputs import spelled_text
+from slimheads.kinds.lines.reading.finder import Finder, lines_in
+from slimheads.kinds.pictures.generating.fonts import drawing_fonts
 from slimheads.modeling.runs import Run
 from slimheads.support.stored import npz_values
 
@@ -31,7 +33,8 @@ CODE = "A27-4K8"
 def test_a_line_comes_back_out_of_its_core(length, height, angle):
     [line] = lines_in(core_map([Line(101, 98, length, height, angle)], 200, 200))
     assert (line.x, line.y, line.length) == pytest.approx((101, 98, length), abs=4)
-    assert line.height == pytest.approx(height, abs=4.01) and abs(math.sin(line.angle - angle)) < 0.06
+    assert line.height == pytest.approx(height, abs=4.01)
+    assert abs(math.sin(line.angle - angle)) < 0.06
 
 
 def test_pieces_of_a_line_are_joined_and_a_line_below_is_not():
@@ -43,7 +46,8 @@ def test_pieces_of_a_line_are_joined_and_a_line_below_is_not():
 @given(st.integers(0, 10**6))
 def test_a_drawn_frame_has_the_size_that_was_asked_for(seed):
     pixels, lines = draw_frame(48, 96, [("0123ABC-", drawing_fonts(()))], Random(seed))
-    assert (pixels.shape, pixels.dtype) == ((48, 96), np.uint8) and all(7 <= line.height <= 46 for line in lines)
+    assert (pixels.shape, pixels.dtype) == ((48, 96), np.uint8)
+    assert all(7 <= line.height <= 46 for line in lines)
 
 
 def test_the_base_finder_is_small():
@@ -60,7 +64,8 @@ def test_print_12_pixels_high_is_found_in_5_megapixels():
     small = cv2.resize(frame(CODE), None, fx=12 / 42, fy=12 / 42, interpolation=cv2.INTER_AREA)
     pixels[1500 : 1500 + len(small), 300 : 300 + small.shape[1]] = small
     reading = Reader().read(pixels)
-    assert reading.text == CODE and reading.characters[0].box[:2] == pytest.approx((343, 1557), abs=5)
+    assert reading.text == CODE
+    assert reading.characters[0].box[:2] == pytest.approx((343, 1557), abs=5)
 
 
 def test_a_lone_character_in_a_frame_is_read_but_never_ok():
@@ -73,20 +78,22 @@ def test_opencvs_own_text_detector_takes_the_finder():
     detector = cv2.dnn.TextDetectionModel_DB(cv2.dnn.readNetFromONNX(str(base_reader.FOLDER / "finder.onnx")))
     detector.setInputParams(1.0, (400, 248))
     [(middle, sides, _)] = detector.detectTextRectangles(frame(CODE))[0]
-    assert middle == pytest.approx((295, 221), abs=10) and min(sides) > 42 and max(sides) > 285
+    assert middle == pytest.approx((295, 221), abs=10)
+    assert min(sides) > 42
+    assert max(sides) > 285
 
 
 def test_crops_and_frames_are_told_apart_and_the_user_may_decide(tmp_path):
     texts = made_up_texts(9, "A2457K")
     crops = "--images_path", tmp_path / "crops", "--strings_path", line_table(tmp_path, texts)
-    assert not pack(tmp_path / "a.record", *crops).data.task.needs_finder
-    assert pack(tmp_path / "b.record", *crops, "--print_in", "frames").data.task.needs_finder
+    assert not pack(tmp_path / "a.record", *crops).data.task.input.needs_finder
+    assert pack(tmp_path / "b.record", *crops, "--print_in", "frames").data.task.input.needs_finder
     for number, text in enumerate(texts):  # As loose as a plate.
         save(tmp_path / f"crops/{number}.png", np.pad(line_picture(text), ((12, 12), (0, 0)), "edge"))
-    assert not pack(tmp_path / "plates.record", *crops).data.task.needs_finder
+    assert not pack(tmp_path / "plates.record", *crops).data.task.input.needs_finder
     for number, text in enumerate(texts):
         save(tmp_path / f"crops/{number}.png", frame(text))
-    assert pack(tmp_path / "c.record", *crops).data.task.needs_finder
+    assert pack(tmp_path / "c.record", *crops).data.task.input.needs_finder
 
 
 def test_several_lines_are_no_crop(tmp_path):
@@ -111,15 +118,18 @@ def test_wide_characters_are_squeezed_once_and_only_once(tmp_path):
 
 def test_each_line_of_a_frame_is_a_record_in_its_frames_split(frames_run):
     data = DataSet.open(frames_run / "datasets/train.record")
-    assert data.frame_counts == {"train": 16, "validation": 3, "test": 5}
-    texts = {data.task.spelled(row) for batch in data.listings("test") for row in batch.labels}
-    assert data.count("test") == 8 and {"1/28", "4/28"} <= texts and "5555555555" not in texts
+    assert [data.example_count(split) for split in ("train", "validation", "test")] == [16, 3, 5]
+    texts = {spelled_text(row, data.task.classes) for batch in data.listings("test") for row in batch.labels}
+    assert data.count("test") == 8
+    assert {"1/28", "4/28"} <= texts
+    assert "5555555555" not in texts
 
 
 def test_a_frame_that_could_not_be_placed_is_listed_and_still_counts_as_an_error(frames_run):
     folder = frames_run / "datasets/train.unplaced"
     [row] = csv.DictReader((folder / "frames.csv").read_text("utf-8-sig").splitlines())
-    assert row["file"].endswith("0.png") and "most like 5555555555 reads" in row["reason"]
+    assert row["file"].endswith("0.png")
+    assert "most like 5555555555 reads" in row["reason"]
     assert len(list(folder.glob("*.overlay.png"))) == 1
     metrics = json.loads((frames_run / "training/report/metrics.json").read_text("utf-8"))
     assert (metrics["count"], metrics["accuracy"]) == (5, 0.8)
@@ -138,14 +148,15 @@ def test_packing_again_replaces_the_list_of_unplaced_frames(tmp_path):
 
 
 def test_the_tuned_finder_is_exported_and_gives_the_same_map_in_both_files(frames_run):
-    tuned, base = Run.open(frames_run / "training").finder_values(), npz_values(base_reader.FINDER_WEIGHTS.read_bytes())
+    tuned, base = finder_values(Run.open(frames_run / "training")), npz_values(base_reader.FINDER_WEIGHTS.read_bytes())
     assert 0 < np.abs(tuned["finder/line0/weights"] - base["finder/line0/weights"]).max() < 0.1
     folder, pixels = frames_run / "training/inference_graph_pb", frame(CODE)[::2, ::2]
     onnx, frozen, untuned = (
         Finder(path).cores(pixels)
         for path in (folder / "finder.onnx", folder / "finder.pb", base_reader.FOLDER / "finder.onnx")
     )
-    assert onnx == pytest.approx(frozen, abs=1e-3) and np.abs(onnx - untuned).max() > 0.01
+    assert onnx == pytest.approx(frozen, abs=1e-3)
+    assert np.abs(onnx - untuned).max() > 0.01
 
 
 def test_the_exported_finder_holds_none_of_the_converters_reshapes(frames_run):

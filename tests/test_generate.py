@@ -4,9 +4,10 @@ import pytest
 from helpers import everything, noise, pack, refused, run, save
 from PIL import Image
 
-from slimheads.core.task import DEFAULT_ALPHABET
-from slimheads.data.options import DrawOptions
-from slimheads.data.synthesis import captchas
+from slimheads.data.options import GenerateOptions
+from slimheads.kinds.lines.inputs import spelled_text
+from slimheads.kinds.pictures.generating import captchas
+from slimheads.kinds.pictures.inputs import DEFAULT_ALPHABET
 
 
 def files_in(folder):
@@ -15,8 +16,8 @@ def files_in(folder):
 
 def test_a_seed_gives_the_same_files_on_any_number_of_cores(tmp_path):
     for workers in (1, 3):
-        captchas.generate(tmp_path / str(workers), DrawOptions(num_images=1300, seed=7), workers=workers)
-    captchas.generate(tmp_path / "other", DrawOptions(num_images=20, seed=8))
+        captchas.generate(tmp_path / str(workers), GenerateOptions(num_images=1300, seed=7), workers=workers)
+    captchas.generate(tmp_path / "other", GenerateOptions(num_images=20, seed=8))
     assert len(files_in(tmp_path / "1")) == 1300
     assert files_in(tmp_path / "1") == files_in(tmp_path / "3")
     assert not set(files_in(tmp_path / "other").values()) & set(files_in(tmp_path / "1").values())
@@ -38,7 +39,8 @@ def test_a_second_run_replaces_the_first_and_spares_other_files(tmp_path):
     run("generate_train_data", "--output_dir", tmp_path, "--num_images", 30, "--style", "print")
     (tmp_path / "notes.txt").write_text("mine")
     run("generate_train_data", "--output_dir", tmp_path, "--num_images", 10, "--seed", 1)
-    assert len(files_in(tmp_path)) == 10 and not list(tmp_path.glob("*.png"))
+    assert len(files_in(tmp_path)) == 10
+    assert not list(tmp_path.glob("*.png"))
     assert (tmp_path / "notes.txt").read_text() == "mine"
 
 
@@ -65,10 +67,11 @@ def test_any_alphabet_survives_a_case_blind_file_system(tmp_path, style):
         style,
     )
     names = [path.name for path in (tmp_path / "i").iterdir()]
-    assert len({name.lower() for name in names}) == len(names) and not any(":" in name for name in names)
+    assert len({name.lower() for name in names}) == len(names)
+    assert not any(":" in name for name in names)
     data = pack(tmp_path / "x.record", "--images_path", tmp_path / "i").data
     if style == "print":
-        assert set("".join(map(data.task.spelled, next(data.listings("train")).labels))) == set("aA/:.7")
+        assert set(spelled_text(next(data.listings("train")).labels.ravel(), data.task.classes)) == set("aA/:.7")
         return
     assert {head.name: "".join(head.classes) for head in data.task.heads} == {
         "digits": "7",

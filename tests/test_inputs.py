@@ -11,7 +11,11 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from slimheads import UserError
-from slimheads.core.inputs import BadInput, ImageSpec, TextSpec, image_files, images, tokens
+from slimheads.core.inputs import image_files, images
+from slimheads.core.inputs.spec import BadInput
+from slimheads.kinds.pictures.inputs import ImageSpec
+from slimheads.kinds.texts import tokens
+from slimheads.kinds.texts.inputs import TextSpec
 
 CLEAN = cv2.resize(noise(0, (3, 4, 3)), (48, 32), interpolation=cv2.INTER_LINEAR)
 SPEC = ImageSpec(16, 24, 3)
@@ -151,7 +155,8 @@ def test_the_token_rule(text, expected):
 @given(st.text())
 def test_any_text_encodes_to_known_ids_then_padding(text):
     ids = TextSpec(6, tokens.MIXED_PATTERN, (*tokens.RESERVED, "a", "0")).prepare(text).tolist()
-    assert len(ids) == 6 and set(ids) <= {0, 1, 2, 3}
+    assert len(ids) == 6
+    assert set(ids) <= {0, 1, 2, 3}
     assert ids == sorted(ids, key=lambda one: one == tokens.PAD)
 
 

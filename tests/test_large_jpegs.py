@@ -6,7 +6,7 @@ import pytest
 from helpers import noise, pack, refused, save
 from PIL import Image
 
-from slimheads.core.inputs import ImageSpec
+from slimheads.kinds.pictures.inputs import ImageSpec
 
 
 def photo(seed, height=1280, width=1920):
@@ -35,7 +35,8 @@ def test_a_photo_keeps_its_hash_at_any_size_and_with_new_tags(tmp_path):
     before = packed(tmp_path, "--image_size", 32).digests
     content = paths[0].read_bytes()
     paths[0].write_bytes(content[:2] + b"\xff\xfe\x00\x07stars" + content[2:])  # A comment.
-    assert packed(tmp_path, "--image_size", 800).digests.tolist() == before.tolist() and before[0] != before[1]
+    assert packed(tmp_path, "--image_size", 800).digests.tolist() == before.tolist()
+    assert before[0] != before[1]
 
 
 @pytest.mark.parametrize(("max_side", "expected"), [(200, (160, 240)), (256, (209, 314))])

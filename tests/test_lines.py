@@ -14,18 +14,16 @@ from hypothesis import strategies as st
 
 import slimheads
 from slimheads import Predictor, Reader, Watcher
-from slimheads.core import ctc
-from slimheads.core.inputs import LineSpec
-from slimheads.core.task import UNREADABLE
 from slimheads.data import generated
-from slimheads.data.synthesis.fonts import drawing_fonts
-from slimheads.data.synthesis.print_lines import draw_line
-from slimheads.inference import base_reader
+from slimheads.kinds.lines import base_reader, ctc
+from slimheads.kinds.lines.generating.print_lines import draw_line
+from slimheads.kinds.lines.inputs import UNREADABLE, LineSpec, spelled_text
+from slimheads.kinds.pictures.generating.fonts import drawing_fonts
 
 
 def texts_by_split(data):
     return {
-        split: [data.task.spelled(row) for batch in data.listings(split) for row in batch.labels]
+        split: [spelled_text(row, data.task.classes) for batch in data.listings(split) for row in batch.labels]
         for split in data.shards
     }
 
@@ -56,13 +54,16 @@ def test_a_line_comes_out_of_a_padded_batch_as_it_went_in(rows, columns, shade):
 @given(st.text(st.characters(exclude_categories=["Cs"]), min_size=1, max_size=40))
 def test_a_files_name_carries_any_text_and_is_safe_on_windows(text):
     name = generated.line_name("a_b@1", text)
-    assert generated.text_of(name) == text and not re.search(r'[<>:"/\\|?*\x00-\x1f]', name)
+    assert generated.text_of(name) == text
+    assert not re.search(r'[<>:"/\\|?*\x00-\x1f]', name)
 
 
 @given(st.integers(0, 10**6), st.sampled_from(["01", "-+", "aB", "ABC:", base_reader.ALPHABET]), st.integers(4, 100))
 def test_a_drawn_line_has_the_size_and_the_alphabet_that_were_asked_for(seed, alphabet, steps):
     pixels, text = draw_line(40, 4 * steps, alphabet, drawing_fonts(()), Random(seed), with_misprints=True)
-    assert pixels.shape == (40, 4 * steps) and set(text) <= {*alphabet, UNREADABLE} and len(text) <= 40
+    assert pixels.shape == (40, 4 * steps)
+    assert set(text) <= {*alphabet, UNREADABLE}
+    assert len(text) <= 40
 
 
 def test_the_base_reader_is_small_and_knows_printable_ascii():
@@ -73,7 +74,8 @@ def test_the_base_reader_is_small_and_knows_printable_ascii():
 def test_equal_texts_stay_in_one_split_and_a_very_common_one_trains(tmp_path):
     texts = made_up_texts(40, "0123456789") * 2 + ["0.00"] * 11
     splits = texts_by_split(pack(tmp_path / "x.record", *source(tmp_path, texts), "--test_fraction", 0.4).data)
-    assert sum(len(set(held)) for held in splits.values()) == len(set(texts)) and splits["train"].count("0.00") == 11
+    assert sum(len(set(held)) for held in splits.values()) == len(set(texts))
+    assert splits["train"].count("0.00") == 11
 
 
 def test_a_given_test_table_is_scored_whole_though_it_repeats_a_text(tmp_path):
@@ -81,7 +83,8 @@ def test_a_given_test_table_is_scored_whole_though_it_repeats_a_text(tmp_path):
     save(tmp_path / "crops/other.png", line_picture("A1", 50))
     (tmp_path / "test.csv").write_text("file,text\nother.png,A 1\n")
     data = pack(tmp_path / "x.record", *flags, "--test_path", tmp_path / "test.csv").data
-    assert texts_by_split(data)["test"] == ["A1"] and next(data.listings("test")).near_copy_of == [""]
+    assert texts_by_split(data)["test"] == ["A1"]
+    assert next(data.listings("test")).near_copy_of == [""]
 
 
 def test_digits_that_a_few_lines_lack_are_in_the_alphabet(tmp_path):
@@ -116,7 +119,8 @@ def fitted(tmp_path_factory):
 
 
 def test_a_new_script_is_learned_from_lines_that_come_either_way_up(fitted):
-    assert fitted.metrics["accuracy"] >= 0.9 and fitted.metrics["character_error_rate"] < 0.05
+    assert fitted.metrics["accuracy"] >= 0.9
+    assert fitted.metrics["character_error_rate"] < 0.05
     pixels = line_picture("山27田田A4山")
     assert [one.label for one in fitted.predictor.predict([pixels, pixels[::-1, ::-1]])] == ["山27田田A4山"] * 2
     assert Reader(fitted.model_path, pattern=r"(山|田)\d+田{2}A.+").read(pixels).status == "ok"
@@ -125,7 +129,7 @@ def test_a_new_script_is_learned_from_lines_that_come_either_way_up(fitted):
 def test_the_report_lists_the_wrong_label_as_text(fitted):
     [suspect] = csv.DictReader(fitted.report_path.with_name("suspects.csv").read_text("utf-8").splitlines())
     assert (suspect["label"], suspect["answer"]) == ("<b>", "2347A7")
-    assert 'value="&lt;b&gt;"' in fitted.report_path.read_text("utf-8")
+    assert ">&lt;b&gt;</textarea>" in fitted.report_path.read_text("utf-8")
     rows = list(csv.DictReader(fitted.report_path.with_name("predictions.csv").read_text("utf-8-sig").splitlines()))
     assert np.mean([row["truth"] == row["answer"] for row in rows]) == pytest.approx(fitted.metrics["accuracy"])
 

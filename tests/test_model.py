@@ -8,9 +8,12 @@ from helpers import run, seeded_resnet
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from slimheads.core.settings import TextSettings
-from slimheads.modeling.model import ROUTER, Model
-from slimheads.modeling.networks import NETWORKS, dinov2, efficientnet, imagenet, patches, resnet, textcnn
+from slimheads.kinds.classes.model import ROUTER, Model
+from slimheads.kinds.pictures.networks import dinov2, efficientnet, imagenet, resnet
+from slimheads.kinds.texts.networks import textcnn
+from slimheads.kinds.texts.settings import TextSettings
+from slimheads.modeling import patches
+from slimheads.modeling.network import networks
 from slimheads.modeling.variables import assign, variables_by_name
 from slimheads.support.tf import tf
 
@@ -78,8 +81,10 @@ def test_a_batch_of_letters_is_finite_and_sends_no_gradient_into_the_digits_head
     gradients, losses = session.run([gradients, model.losses(prediction, labels)])
     assert losses["digits"] == 0 < losses["letters"]
     assert all(np.isfinite(gradient).all() for gradient in gradients.values())
-    assert not gradients["heads/digits/weights:0"].any() and not gradients["heads/digits/biases:0"].any()
-    assert gradients["heads/letters/weights:0"].any() and gradients["compact/stage1/weights:0"].any()
+    assert not gradients["heads/digits/weights:0"].any()
+    assert not gradients["heads/digits/biases:0"].any()
+    assert gradients["heads/letters/weights:0"].any()
+    assert gradients["compact/stage1/weights:0"].any()
 
 
 def test_the_router_and_not_the_label_chooses_the_head(session):
@@ -121,7 +126,7 @@ def assert_features_match_pytorch(session, depth, weights, key):
     picture = np.random.RandomState(0).randint(0, 256, (1, 75, 96, 3)).astype(np.uint8)
     net = resnet.early_stages(depth, imagenet.preprocess(tf.constant(picture)), None)
     features = resnet.pool(resnet.last_stage(depth, net, False, None), False, None)
-    assign(session, variables_by_name(), NETWORKS[f"resnet{depth}"].pretrained.load(weights))
+    assign(session, variables_by_name(), networks()[f"resnet{depth}"].pretrained.load(weights))
     expected = json.loads((Path(__file__).parent / "fixtures/resnet_features.json").read_text())[key]
     assert max(expected) > 0.1
     assert session.run(features)[0, ::16] == pytest.approx(expected, abs=2e-4)
@@ -148,7 +153,7 @@ def test_downloaded_probe_features_match_pytorch(session, name, size, tolerance)
     else:
         tokens = dinov2.tokens(inputs)[0]
         features = tf.concat([tokens[0], tf.reduce_mean(tokens[1:], axis=0)], axis=0)
-    assign(session, variables_by_name(), NETWORKS[name].pretrained.load())
+    assign(session, variables_by_name(), networks()[name].pretrained.load())
     expected = json.loads((Path(__file__).parent / "fixtures/probe_features.json").read_text())[name]
     assert session.run(features)[::16] == pytest.approx(expected, abs=tolerance)
 

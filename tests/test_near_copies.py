@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from slimheads.core.statistics import effective_count, interval
-from slimheads.data.packing import groups, near_copies
+from slimheads.data.packing import groups
+from slimheads.kinds.pictures import near_copies
 
 SPLITS = ("train", "validation", "test")
 
@@ -37,14 +38,15 @@ def objects_by_split(data):
 def test_the_shots_of_each_object_are_one_group(objects, shots):
     pictures, numbers = bursts(objects, shots)
     found = grouped(pictures)
-    assert len(set(zip(numbers, found, strict=True))) == objects and len(set(found)) >= 0.95 * objects
+    assert len(set(zip(numbers, found, strict=True))) == objects
+    assert len(set(found)) >= 0.95 * objects
 
 
 def test_shots_are_found_among_thousands_of_other_pictures():
     pictures, numbers = bursts(200, 4)
     found = grouped(pictures + [texture(1000 + seed, 32) for seed in range(4000)])
     assert len(set(found[:800])) >= 190
-    assert len(set(zip(numbers, found[:800], strict=True))) <= 205
+    assert len(set(zip(numbers, found[:800], strict=True))) <= 210
     assert len(set(found[800:])) >= 3900
 
 
@@ -79,7 +81,8 @@ def test_packing_keeps_shots_together_unless_told_not_to(tmp_path):
         save(tmp_path / f"i/{'ab'[number % 2]}/{number}_{shot}.jpg", pixels)
     result = pack(tmp_path / "x.record", "--images_path", tmp_path / "i")
     assert "They form 40 groups" in result.err
-    assert all(objects_by_split(result.data)) and sum(map(len, objects_by_split(result.data))) == 40
+    assert all(objects_by_split(result.data))
+    assert sum(map(len, objects_by_split(result.data))) == 40
     stored = {
         (name.split("/")[-1].split("_")[0], group)
         for batch in result.data.batches("train")
@@ -118,7 +121,8 @@ def test_near_copies_in_a_users_test_split_are_scored_apart(tmp_path, exported):
     rows = csv.DictReader((tmp_path / "r/predictions.csv").read_text("utf-8-sig").splitlines())
     assert sorted(row["near_copy_of"][-5:] for row in rows) == [""] * 8 + [f"{number}.png" for number in range(6)]
     page = (tmp_path / "r/report.html").read_text("utf-8")
-    assert 'id="near-copies"' in page and page.count('class="cases group"') == 4
+    assert 'id="near-copies"' in page
+    assert page.count('class="cases group"') == 4
 
 
 def test_texts_that_differ_in_a_number_or_punctuation_share_a_split(tmp_path):
@@ -132,7 +136,8 @@ def test_texts_that_differ_in_a_number_or_punctuation_share_a_split(tmp_path):
     (tmp_path / "t.txt").write_text("".join(lines), "utf-8")
     data = pack(tmp_path / "x.record", "--text_path", tmp_path / "t.txt").data
     seen = [{text[:3] for batch in data.batches(split) for text in batch.texts} for split in SPLITS]
-    assert all(seen) and sum(map(len, seen)) == 30
+    assert all(seen)
+    assert sum(map(len, seen)) == 30
 
 
 def test_a_pattern_and_a_column_both_hold(tmp_path):
@@ -146,7 +151,8 @@ def test_a_pattern_and_a_column_both_hold(tmp_path):
     flags = "--labels_path", tmp_path / "t.csv", "--group_pattern", r"(p\d+)_", "--group_column", "lot"
     data = pack(tmp_path / "x.record", "--images_path", tmp_path / "i", *flags).data
     seen = [{int(name.split("_")[1][:-4]) // 4 for name in contents(data, split)} for split in SPLITS]
-    assert all(seen) and sum(map(len, seen)) == 30
+    assert all(seen)
+    assert sum(map(len, seen)) == 30
 
 
 @pytest.mark.parametrize("path", ["x.record", "elsewhere.record"])

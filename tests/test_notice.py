@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 from helpers import ROOT, refused, run, weight_flags
 
-from slimheads.modeling.networks import NETWORKS
+from slimheads.modeling.network import networks
 from slimheads.modeling.provenance import notice
 from slimheads.modeling.runs import Run
 
@@ -52,7 +52,7 @@ def test_given_weights_are_not_passed_off_as_the_repositorys(tmp_path, colours):
 def test_a_copy_of_the_repositorys_file_gets_the_repositorys_notice(tmp_path):
     (tmp_path / "copy").write_bytes(b"weights")
     sha256 = {"model.safetensors": hashlib.sha256(b"weights").hexdigest()}
-    source = replace(NETWORKS["dinov2"].pretrained, sha256=sha256)
+    source = replace(networks()["dinov2"].pretrained, sha256=sha256)
     assert source.notice(tmp_path / "copy").startswith("https://huggingface.co/facebook/dinov2-small at revision ed25")
 
 

@@ -5,14 +5,12 @@ import re
 import shlex
 
 import pytest
-from helpers import colour_folders, everything, line_table, made_up_texts, noise, pack, refused, run, save
+from helpers import colour_folders, everything, gather, line_table, made_up_texts, noise, pack, refused, run, save
 from hypothesis import given
 from hypothesis import strategies as st
 
 from slimheads import Predictor, UserError
-from slimheads.data.options import SourceOptions
-from slimheads.data.sources.gather import gather
-from slimheads.data.sources.image_finder import ImageFinder
+from slimheads.kinds.pictures.sources.image_finder import ImageFinder
 from slimheads.support.spreadsheet import as_text, from_text
 from slimheads.support.tf import tf
 
@@ -35,7 +33,7 @@ def pictures(folder, *names):
 
 
 def labels(**options):
-    listing = gather(SourceOptions(**options))
+    listing = gather(**options)
     assert not listing.problems
     return listing.columns, [example.labels for example in listing.examples]
 
@@ -53,7 +51,7 @@ def labels(**options):
 )
 def test_fasttext_lines_give_texts_and_labels(write, line):
     rows = [("ink", "no toner, again"), ("bill", "2 charges")]
-    listing = gather(SourceOptions(text_path=write("a.txt", "".join(line.format(*row) + "\n" for row in rows))))
+    listing = gather(text_path=write("a.txt", "".join(line.format(*row) + "\n" for row in rows)))
     assert [(*example.labels, example.content) for example in listing.examples] == rows
 
 
@@ -115,9 +113,8 @@ def test_ids_and_times_are_no_heads_but_a_category_id_is(write):
 
 def test_a_tail_never_stands_for_another_folders_picture(tmp_path):
     finder = ImageFinder(pictures(tmp_path / "i", "cats/1.png", "cats/2.png", "dogs/2.png", "3.png"))
-    assert finder.find("D:\\old\\dogs\\2.png").endswith("i/dogs/2.png") and finder.find("/a/lot1/3.png").endswith(
-        "i/3.png"
-    )
+    assert finder.find("D:\\old\\dogs\\2.png").endswith("i/dogs/2.png")
+    assert finder.find("/a/lot1/3.png").endswith("i/3.png")
     for cell, words in (("/old/dogs/1.png", "no file"), ("/old/2.png", "could be"), ("/a/lot2/3.png", "both")):
         with pytest.raises(LookupError, match=words):
             finder.find(cell)
@@ -130,7 +127,7 @@ def test_roboflows_folders_give_one_head_or_tags_and_their_splits(tmp_path, writ
     pictures(tmp_path / "r", "train/a.png", "train/b.png", "valid/a.png")
     write("r/train/_classes.csv", "filename, cat, dog\na.png, 1, 0\nb.png, 0, 1\n")
     write("r/valid/_classes.csv", f"filename, cat, dog\na.png, {last}\n")
-    listing = gather(SourceOptions(images_path=tmp_path / "r"))
+    listing = gather(images_path=tmp_path / "r")
     assert (listing.columns, listing.examples[-1].labels) == expected
     assert [example.split for example in listing.examples] == ["train", "train", "validation"]
 
@@ -181,7 +178,7 @@ def test_the_advice_for_a_list_of_printed_texts_works(tmp_path):
     path.write_text("".join(f"crops/{number}.png\t{text}\n" for number, text in enumerate(texts)))
     flags = "--output_path", tmp_path / "x.record", "--images_path", tmp_path
     assert "--strings_path" in refused("generate_tfrecord", *flags, "--labels_path", path)
-    assert pack(*flags[1:], "--strings_path", path).data.task.reads_lines
+    assert pack(*flags[1:], "--strings_path", path).data.task.input.kind == "line"
 
 
 def test_tags_are_predicted_as_a_list_and_scored_one_by_one(tmp_path):

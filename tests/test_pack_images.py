@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from helpers import contents, everything, noise, pack, refused, run, save
 
-from slimheads.core.inputs import ImageSpec
 from slimheads.data.records import DataSet
+from slimheads.kinds.pictures.inputs import ImageSpec
 from slimheads.support import files
 from slimheads.support.tf import tf2
 
@@ -85,7 +85,8 @@ def test_class_numbers_come_from_all_parts_and_litter_is_passed_over(folder, pac
         (folder / litter).parent.mkdir(parents=True, exist_ok=True)
         (folder / litter).write_text("litter")
     result = packed()
-    assert result.data.task.classes == ("a", "b", "c") and "no example of a" in result.err
+    assert result.data.task.classes == ("a", "b", "c")
+    assert "no example of a" in result.err
     assert contents(result.data, "train") == {"1.png": ("b",), "2.png": ("c",), "6.png": (None,)}
     assert contents(result.data, "validation") == {"3.png": ("c",)}
     assert contents(result.data, "test") == {"4.png": ("a",), "5.png": ("c",)}
@@ -139,7 +140,8 @@ def test_copies_in_a_users_split_are_counted_and_left_out(folder, packed):
     result = packed()
     assert set(contents(result.data, "test")) == {"4.png"}
     assert "2 of the 3 test examples are copies (1 of train, 1 of validation)" in result.err
-    assert "different labels" in result.err and "conflict.png" in result.err
+    assert "different labels" in result.err
+    assert "conflict.png" in result.err
 
 
 def test_groups_stay_together_and_synthetic_images_only_train(tmp_path, folder, packed):
@@ -148,7 +150,9 @@ def test_groups_stay_together_and_synthetic_images_only_train(tmp_path, folder, 
         save(tmp_path / f"drawn/a/drawn_{number}.png", noise(1000 + number))
     data = packed("--group_pattern", r"(part\d+)_", "--synthetic_path", tmp_path / "drawn").data
     groups = [{name.split("_")[0] for name in contents(data, part)} for part in ("train", "validation", "test")]
-    assert all(groups) and sum(map(len, groups)) == 41 and "drawn" in groups[0]
+    assert all(groups)
+    assert sum(map(len, groups)) == 41
+    assert "drawn" in groups[0]
 
 
 def test_colour_and_depth_are_settled_over_the_whole_set(folder, packed):
@@ -190,6 +194,7 @@ def test_a_large_set_is_sharded_and_trains_from_a_stream(tmp_path, colours, monk
     monkeypatch.setattr("slimheads.training.feed.MEMORY_BYTES", 0)
     pack(tmp_path / "x.record", "--images_path", colours.parent / "images")
     data = DataSet.open(tmp_path / "x.record")
-    assert len(data.shards["train"]) == 4 and len(everything(data)) == 160
+    assert len(data.shards["train"]) == 4
+    assert len(everything(data)) == 160
     assert all(len(np.unique(data.shard("train", number)[1])) == 4 for number in range(4))
     assert "100.00%" in run("train", "--record_path", data.path, "--logdir", tmp_path / "run", "--num_steps", 60).out

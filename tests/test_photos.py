@@ -12,20 +12,20 @@ from hypothesis import strategies as st
 from sklearn import metrics as reference
 
 from slimheads import Predictor, Task, UserError
-from slimheads.core.inputs import ImageSpec
-from slimheads.core.inspection import Inspected
-from slimheads.core.scoring import Tally
 from slimheads.core.task import Head
 from slimheads.core.watcher import SILENT
+from slimheads.data.pool import Pool
 from slimheads.data.records import DataSet
-from slimheads.modeling.networks.network import Pretrained
+from slimheads.kinds.classes.scoring import Tally
+from slimheads.kinds.inspection.rates import Inspected
+from slimheads.kinds.pictures.choice import choose_network
+from slimheads.kinds.pictures.inputs import ImageSpec
+from slimheads.modeling.network import Pretrained
 from slimheads.modeling.runs import Run
-from slimheads.training.choice import choose_network
 from slimheads.training.features import Extractor
 from slimheads.training.folds import assign_folds
 from slimheads.training.graph import TrainingGraph
 from slimheads.training.options import TrainOptions
-from slimheads.training.pool import Pool
 
 
 def inspected(good, defects):
@@ -48,7 +48,8 @@ def test_the_heat_peaks_on_the_defect(probe_export):
     predictions = Predictor(probe_export).predict([pixels for pixels, _ in made], heat_maps=True)
     for one, (pixels, place) in zip(predictions, made, strict=True):
         peak = cv2.minMaxLoc(cv2.resize(one.heat_map, pixels.shape[::-1]))[3]
-        assert one.verdict == "reject" and np.abs(np.subtract(peak, place)).max() <= 6  # The spot is 7 pixels wide.
+        assert one.verdict == "reject"
+        assert np.abs(np.subtract(peak, place)).max() <= 6
 
 
 def test_defects_get_a_verdict_and_an_overlay(tmp_path, inspection_export):
@@ -58,7 +59,8 @@ def test_defects_get_a_verdict_and_an_overlay(tmp_path, inspection_export):
     path = save(tmp_path / "part.png", pictures[1])
     flags = "--model_path", inspection_export / "frozen_inference_graph.pb", path, "--heat_dir", tmp_path / "heat"
     line = json.loads(run("predict", *flags, "--format", "jsonl").out)
-    assert line["verdict"] == "reject" and line["reject_score"] == pytest.approx(predictions[1].reject_score, abs=1e-3)
+    assert line["verdict"] == "reject"
+    assert line["reject_score"] == pytest.approx(predictions[1].reject_score, abs=1e-3)
     blue, _, red = cv2.split(cv2.imread(str(tmp_path / "heat/0000_part.overlay.png")).astype(np.int16))
     hottest = cv2.minMaxLoc(cv2.resize(predictions[1].heat_map, red.shape[::-1]))[3]
     assert (red - blue)[hottest[::-1]] > 100 > (red - blue).min()
@@ -66,9 +68,11 @@ def test_defects_get_a_verdict_and_an_overlay(tmp_path, inspection_export):
 
 def test_the_report_leads_with_escapes_and_thresholds_come_from_the_folds(tmp_path, inspection_export):
     result = run("evaluate", "--model_path", inspection_export, "--report_dir", tmp_path, "--max_error", 0.1)
-    assert result.out.startswith("Escapes: ") and "False rejects: " in result.out.splitlines()[1]
+    assert result.out.startswith("Escapes: ")
+    assert "False rejects: " in result.out.splitlines()[1]
     metrics, trained = json.loads((tmp_path / "metrics.json").read_text()), Run.open(inspection_export.parent)
-    assert metrics["inspection"]["auroc"] == 1 == metrics["balanced_accuracy"] and metrics["inspection"]["escapes"] == 0
+    assert metrics["inspection"]["auroc"] == 1 == metrics["balanced_accuracy"]
+    assert metrics["inspection"]["escapes"] == 0
     data = DataSet.open(trained.records)
     seen = data.count("train") + data.count("validation")
     assert (
@@ -77,7 +81,8 @@ def test_the_report_leads_with_escapes_and_thresholds_come_from_the_folds(tmp_pa
         == metrics["max_error"]["questions"]["label"]["validation"]["count"]
     )
     assert "was trained on" in run("evaluate", "--model_path", inspection_export, "--split", "validation").err
-    assert not metrics["warnings"] and not list(trained.folder.glob(".slimheads-features"))
+    assert not metrics["warnings"]
+    assert not list(trained.folder.glob(".slimheads-features"))
 
 
 def test_a_rate_of_escapes_is_promised_only_with_enough_defects(tmp_path, inspection_export, captcha_export):
@@ -87,7 +92,7 @@ def test_a_rate_of_escapes_is_promised_only_with_enough_defects(tmp_path, inspec
     )
     assert "95% confidence" in run("export_inference_graph", *flags, inspection_export.parent, "--max_escapes", 0.3).out
     run("export_inference_graph", *flags, inspection_export.parent)
-    assert Predictor(tmp_path).description.inspection.max_escapes == 0.3
+    assert Predictor(tmp_path).description.details["inspection"]["max_escapes"] == 0.3
     assert "--good_class" in refused("export_inference_graph", *flags, captcha_export.parent, "--max_escapes", 0.3)
 
 
@@ -99,7 +104,8 @@ def test_a_promised_rate_of_escapes_fails_in_one_trial_of_twenty_at_most():
         return threshold  # Of uniform scores, this share lies below it.
 
     rates = np.array([true_escapes(seed) for seed in range(400)])
-    assert np.mean(rates > 0.05) <= 0.05 and np.median(rates) > 0.02
+    assert np.mean(rates > 0.05) <= 0.05
+    assert np.median(rates) > 0.02
 
 
 @given(st.lists(st.integers(0, 9), min_size=1, max_size=20), st.lists(st.integers(0, 9), min_size=1, max_size=20))
@@ -113,7 +119,8 @@ def test_always_answering_good_has_no_merit():
     labels = np.array([[0]] * 95 + [[1]] * 5)
     always, poor = (Tally.of(task, np.eye(2)[answers], labels) for answers in ([0] * 100, [1] * 40 + [0] * 59 + [1]))
     assert (always.accuracy, always.balanced_accuracy, always.merit) == (0.95, 0.5, 0)
-    assert poor.merit > 0 and poor.balanced_accuracy == pytest.approx((55 / 95 + 1 / 5) / 2)
+    assert poor.merit > 0
+    assert poor.balanced_accuracy == pytest.approx((55 / 95 + 1 / 5) / 2)
 
 
 def test_a_class_that_is_mostly_missed_is_named(tmp_path):
@@ -124,7 +131,8 @@ def test_a_class_that_is_mostly_missed_is_named(tmp_path):
         )
     flags = "--images_path", tmp_path / "i", "--work_dir", tmp_path, "--num_steps", 40, "--formats", "pb"
     result = run("run_pipeline", *flags, "--class_weights", "rare=0")
-    assert "mostly missed: rare (" in result.err and Run.open(tmp_path / "training").recipe.samples_rare_classes
+    assert "mostly missed: rare (" in result.err
+    assert Run.open(tmp_path / "training").recipe.samples_rare_classes
     assert "the classes are rare, usual" in refused("run_pipeline", *flags, "--good_class", "fine")
 
 
@@ -143,7 +151,8 @@ def test_auto_chooses_from_the_pictures_and_falls_back_without_weights(tmp_path,
     monkeypatch.setattr(Pretrained, "download", lambda self, *_: downloads.append(self.repository))
     printed = [cv2.putText(noise(n, (64, 64)) // 16, "XY"[n % 2], (10, 50), 0, 2, 220, 5) for n in range(8)]
     assert choose_network(DataSet.open(captchas / "train.record"), TrainOptions(), SILENT) == "compact"
-    assert chosen("print", printed, "XY") == "compact" and not downloads
+    assert chosen("print", printed, "XY") == "compact"
+    assert not downloads
     assert chosen("photos", photos, "01") == "efficientnet"
     monkeypatch.setattr(Pretrained, "download", unreachable)
     assert chosen("offline", photos, "01") == "compact"
@@ -197,10 +206,8 @@ def test_folds_keep_groups_whole_and_learn_nothing_from_random_labels(tmp_path):
     )
     run("train", "--record_path", data.path, "--logdir", tmp_path / "run", "--num_steps", 62)
     again = Run.open(tmp_path / "run").folds().uncalibrated["label"]
-    assert (
-        not np.array_equal(again, held_out.uncalibrated["label"])
-        and np.mean(again.argmax(axis=1) == pool.labels[:, 0]) < 0.75
-    )
+    assert not np.array_equal(again, held_out.uncalibrated["label"])
+    assert np.mean(again.argmax(axis=1) == pool.labels[:, 0]) < 0.75
 
 
 @pytest.mark.runtimes

@@ -48,7 +48,8 @@ def test_an_unreadable_file_is_reported_and_the_rest_go_on(exported, pictures, m
     monkeypatch.chdir(pictures)
     flags = "--model_path", exported("compact"), "--format", "csv"
     result = run("predict", *flags, "broken.jpg", "absent.png", "=1+1.png", status=2)
-    assert "broken.jpg: not a" in result.err and "absent.png: No such file" in result.err
+    assert "broken.jpg: not a" in result.err
+    assert "absent.png: No such file" in result.err
     assert [row[:2] for row in csv.reader(result.out.splitlines())] == [["input", "label"], ["'=1+1.png", "'=1+1"]]
 
 
@@ -71,7 +72,8 @@ def test_an_onnx_model_never_imports_tensorflow(captcha_export):
     result = subprocess.run(
         [sys.executable, "-c", f"{code}; sys.exit('tensorflow' in sys.modules)"], cwd=ROOT, capture_output=True
     )
-    assert result.returncode == 0 and result.stdout.count(b"sample_input.png") == 2
+    assert result.returncode == 0
+    assert result.stdout.count(b"sample_input.png") == 2
 
 
 @pytest.mark.parametrize("name", ["frozen_inference_graph.pb", "model.onnx"])
@@ -80,7 +82,8 @@ def test_a_text_model_alone_reads_standard_input(tmp_path, exported, name):
     process = script("predict", "--model_path", alone, "-", "--format", "jsonl", stdin=subprocess.PIPE)
     out, err = process.communicate("\ufeff今天股票基金 BAD\r\ngood team, good goal\n")
     heads = [{name: head["label"] for name, head in json.loads(line)["heads"].items()} for line in out.splitlines()]
-    assert heads == [{"topic": "财经", "tone": "bad"}, {"topic": "sport", "tone": "good"}] and err == ""
+    assert heads == [{"topic": "财经", "tone": "bad"}, {"topic": "sport", "tone": "good"}]
+    assert err == ""
 
 
 def test_any_text_gets_an_answer_that_its_batch_does_not_change(exported):

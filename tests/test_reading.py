@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from slimheads import Reader, UserError
-from slimheads.inference.reading import decoding
-from slimheads.inference.reading.patterns import Pattern
+from slimheads.kinds.lines.reading import decoding
+from slimheads.kinds.lines.reading.patterns import Pattern
 
 CODE = "A27-4K8"
 
@@ -81,12 +81,15 @@ def test_the_command_scores_draws_overlays_and_exits_with_0(tmp_path):
     result = run("read_strings", tmp_path / "frames", *flags, "--format", "jsonl")
     rows = [json.loads(line) for line in result.out.splitlines()]
     assert [(row["text"], row["status"]) for row in rows] == [(CODE, "ok"), ("K245", "no_match"), ("", "no_text")]
-    assert "2 of 3" in result.err and "91.67%" in result.err and len(list((tmp_path / "debug").iterdir())) == 3
+    assert "2 of 3" in result.err
+    assert "91.67%" in result.err
+    assert len(list((tmp_path / "debug").iterdir())) == 3
 
 
 def test_a_frame_that_is_upside_down_gives_the_same_lines_in_order():
     reading = Reader().read(frame(CODE, "EX: 35")[::-1, ::-1])
-    assert reading.text == f"{CODE}\nEX:35" and reading.characters[0].box[0] > 550
+    assert reading.text == f"{CODE}\nEX:35"
+    assert reading.characters[0].box[0] > 550
 
 
 @pytest.mark.parametrize("turned", [False, True])
@@ -110,11 +113,13 @@ def test_labelled_frames_become_lines_that_pack_beside_drawn_ones(tmp_path):
     (tmp_path / "texts.csv").write_text("file,text\n" + "".join(f"{name},{text}\n" for name, text in rows.items()))
     source = "--frames_path", tmp_path / "frames", "--labels_path", tmp_path / "texts.csv"
     out = run("generate_train_data", *source, "--output_dir", tmp_path / "cut").out
-    assert "in 1;" in out and "f0.png" in out
+    assert "in 1;" in out
+    assert "f0.png" in out
     assert Reader().read(tmp_path / "cut/f3@3-1_3%2F28.png").text == "3/28"
     run("generate_train_data", "--style", "print", "--num_images", 20, "--output_dir", tmp_path / "drawn")
     data = pack(tmp_path / "x.record", "--images_path", tmp_path / "cut", "--synthetic_path", tmp_path / "drawn").data
-    assert data.task.reads_lines and sum(map(data.count, data.shards)) == 14 + 20
+    assert data.task.input.kind == "line"
+    assert sum(map(data.count, data.shards)) == 14 + 20
 
 
 def test_unusable_patterns_and_models_are_refused(exported):
@@ -175,7 +180,7 @@ def test_one_wide_character_does_not_pass_for_two():
 def test_ctrl_c_while_frames_are_cut_leaves_the_earlier_crops(tmp_path, monkeypatch):
     run("generate_train_data", "--output_dir", tmp_path / "cut", "--num_images", 5)
     before = snapshot(tmp_path / "cut")
-    monkeypatch.setattr("slimheads.frames.cut_strip", Mock(side_effect=KeyboardInterrupt))
+    monkeypatch.setattr("slimheads.kinds.lines.cutting.cut_strip", Mock(side_effect=KeyboardInterrupt))
     save(tmp_path / "frames/a.png", frame("A247"))
     (tmp_path / "texts.csv").write_text("file,text\na,A247\n")
     source = "--frames_path", tmp_path / "frames", "--labels_path", tmp_path / "texts.csv"

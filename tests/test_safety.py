@@ -15,7 +15,7 @@ import captcha.image
 import filelock
 import numpy as np
 import pytest
-from helpers import ROOT, colour_folders, noise, pack, refused, run, save, snapshot
+from helpers import ROOT, colour_folders, noise, overridden, pack, refused, run, save, snapshot
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -48,7 +48,7 @@ def test_a_file_that_only_shares_a_name_is_not_replaced(tmp_path, captcha_export
     flags = {
         "evaluate": ("--model_path", captcha_export, "--report_dir", tmp_path),
         "export_inference_graph": export_flags(captcha_export, tmp_path),
-        "train": ("--record_path", texts, "--logdir", tmp_path),
+        "train": ("--record_path", texts, "--logdir", tmp_path, "--network", "textcnn"),
     }
     assert f"{name} is in the way" in refused(command, *flags[command])
     assert snapshot(tmp_path) == {tmp_path / name: b"mine"}
@@ -69,8 +69,9 @@ def test_fewer_formats_delete_nothing_and_leave_nothing_stale(tmp_path, captcha_
         (tmp_path / name).write_text("mine")
     before = snapshot(tmp_path)
     earlier = "--trained_checkpoint_prefix", captcha_export.parent / "model.ckpt-32"
-    run("export_inference_graph", *export_flags(captcha_export, tmp_path), *earlier)
-    assert snapshot(tmp_path).keys() == before.keys() and (tmp_path / "model.tflite").read_text() == "mine"
+    run("export_inference_graph", *overridden(*export_flags(captcha_export, tmp_path), *earlier))
+    assert snapshot(tmp_path).keys() == before.keys()
+    assert (tmp_path / "model.tflite").read_text() == "mine"
     assert Predictor(tmp_path / "saved_model").description.checkpoint == "model.ckpt-32"
 
 
@@ -119,7 +120,8 @@ def test_the_lock_file_goes_while_it_is_still_held(tmp_path, monkeypatch):
         files.locked(tmp_path / "l", "busy"),
     ):
         pass
-    assert present[-1] == (os.name == "nt") and not (tmp_path / "l").exists()
+    assert present[-1] == (os.name == "nt")
+    assert not (tmp_path / "l").exists()
 
 
 def test_a_signal_during_publishing_acts_once_the_files_are_in_place(tmp_path, monkeypatch, request):
@@ -206,7 +208,8 @@ def test_control_characters_never_reach_the_terminal(tmp_path, captcha_export):
     for form in ("table", "jsonl"):
         results.append(run("predict", "--model_path", captcha_export, tmp_path / "i", "--format", form, status=2))
     for result in results:
-        assert "bad\\x07.png" in result.err and not set(result.out + result.err) & set("\x1b\x9b\r\x07")
+        assert "bad\\x07.png" in result.err
+        assert not set(result.out + result.err) & set("\x1b\x9b\r\x07")
 
 
 @given(st.lists(st.text(' =+a1,;"\r\n\t@'), min_size=2, max_size=4))

@@ -43,13 +43,15 @@ def test_neither_more_data_nor_other_groups_move_a_training_example_out(first, m
 def test_held_out_splits_get_a_tenth_and_about_5000_at_most():
     small, large = (assigned([(n, None, 0) for n in range(count)], SplitOptions()).splits for count in (20_000, 80_000))
     for split in (VALIDATION, TEST):
-        assert 1850 < (small == split).sum() < 2150 and 4750 < (large == split).sum() < 5250
+        assert 1850 < (small == split).sum() < 2150
+        assert 4750 < (large == split).sum() < 5250
     assert (large[:20_000][small == TRAIN] == TRAIN).all()
 
 
 def test_large_groups_do_not_drain_the_held_out_splits():
     splits = assigned([(n, None, 0) for n in range(12_000)], SplitOptions(), similar=np.arange(12_000) // 6).splits
-    assert 0.08 < (splits == TEST).mean() < 0.12 and (splits.reshape(-1, 6).std(axis=1) == 0).all()
+    assert 0.08 < (splits == TEST).mean() < 0.12
+    assert (splits.reshape(-1, 6).std(axis=1) == 0).all()
 
 
 @given(st.integers(0, 99))
@@ -61,4 +63,6 @@ def test_likeness_marks_examples_of_other_lots_but_never_joins_the_lots():
     # Each lot's last example resembles the next lot's first.
     result = assigned([(n, f"lot{n // 5}", 0) for n in range(100)], SplitOptions(), similar=(np.arange(100) + 1) // 2)
     marked = np.flatnonzero(result.near_copy_of >= 0)
-    assert len(set(result.groups)) == 20 and len(marked) and (result.splits[result.near_copy_of[marked]] == TRAIN).all()
+    assert len(set(result.groups)) == 20
+    assert len(marked)
+    assert (result.splits[result.near_copy_of[marked]] == TRAIN).all()

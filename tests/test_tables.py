@@ -55,7 +55,8 @@ def flags(tmp_path):
 )
 def test_a_table_as_people_save_it_gives_the_same_labels(flags, content):
     data = pack(*flags(content)).data
-    assert everything(data) == EXPECTED and not data.task.exclusive
+    assert everything(data) == EXPECTED
+    assert not data.task.exclusive
 
 
 def test_a_workbook_gives_the_labels_that_the_user_sees(tmp_path, flags):
@@ -73,13 +74,15 @@ def test_a_group_column_is_no_head_and_a_test_table_may_order_its_columns_otherw
     data = pack(
         *flags(table), "--group_column", "lot", "--test_path", tmp_path / "test.csv", "--image_size", "8x12"
     ).data
-    assert data.count("train") == 3 and contents(data, "test") == {"4.png": ("red", "big")}
+    assert data.count("train") == 3
+    assert contents(data, "test") == {"4.png": ("red", "big")}
     assert data.task.input.shape == (8, 12, 1)
 
 
 def test_labels_that_differ_in_case_are_reported_and_kept_apart(flags):
     result = pack(*flags("file,letter\n1,a\n2,A\n3,NA\n"), "--missing", "NA")
-    assert result.data.task.classes == ("A", "a") and "A / a" in result.err
+    assert result.data.task.classes == ("A", "a")
+    assert "A / a" in result.err
 
 
 @pytest.mark.parametrize(
@@ -134,7 +137,8 @@ def test_a_file_a_class_counts_its_empty_texts(tmp_path, names):
     for name, content in zip(names, ("awful\n \n", "fine"), strict=True):
         (tmp_path / "t" / name).write_text(content)
     result = pack(tmp_path / "x.record", "--text_path", tmp_path / "t")
-    assert texts_of(result.data) == [("awful", "neg"), ("fine", "pos")] and "Passed over 1 (empty text)" in result.err
+    assert texts_of(result.data) == [("awful", "neg"), ("fine", "pos")]
+    assert "Passed over 1 (empty text)" in result.err
 
 
 def test_the_vocabulary_comes_from_training_and_copies_leave_the_test_part(tmp_path):
@@ -142,7 +146,8 @@ def test_the_vocabulary_comes_from_training_and_copies_leave_the_test_part(tmp_p
     (tmp_path / "test.txt").write_text("secret secret\ta\nＧOOD   day\tb\n", "utf-8")
     source = "--text_path", tmp_path / "train.txt", "--test_path", tmp_path / "test.txt"
     data = pack(tmp_path / "x.record", *source, "--keep_words").data
-    assert set(data.task.input.vocabulary[2:]) == {"北京", "大学", "good", "day"} and data.count("test") == 1
+    assert set(data.task.input.vocabulary[2:]) == {"北京", "大学", "good", "day"}
+    assert data.count("test") == 1
 
 
 def test_a_header_without_a_text_column_is_not_taken_for_an_example(tmp_path):

@@ -5,6 +5,7 @@ import random
 import shutil
 from collections import Counter
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from helpers import refused, run
@@ -13,15 +14,17 @@ from hypothesis import strategies as st
 
 import slimheads
 from slimheads import Predictor, Task, Watcher
-from slimheads.core.inputs import TextSpec, tokens
-from slimheads.core.settings import Architecture, TextSettings
 from slimheads.core.task import Head
 from slimheads.data.packing.corrections import read_corrections
 from slimheads.data.records import DataSet
-from slimheads.data.sources.texts import read_unlabelled
-from slimheads.modeling.networks import NETWORKS, ngrams
+from slimheads.kinds.texts import ngram_counts, tokens
+from slimheads.kinds.texts.inputs import TextSpec
+from slimheads.kinds.texts.networks import ngrams
+from slimheads.kinds.texts.settings import TextArchitecture, TextSettings
+from slimheads.kinds.texts.sources import read_unlabelled
+from slimheads.kinds.texts.training import EncoderTraining
+from slimheads.modeling.network import networks
 from slimheads.modeling.runs import Run
-from slimheads.training import ngram_setup, start
 from slimheads.training.features import Extractor
 from slimheads.training.options import TrainOptions
 
@@ -34,13 +37,13 @@ def run_of(spec, **settings):
     task = Task(spec, (Head("label", ("a", "b")),), exclusive=True)
     text = TextSettings(vocabulary_size=len(spec.vocabulary), characters=spec.length, **settings)
     network = "minilm" if spec.encoder else "ngrams"
-    return Run(Path(), task, Architecture(network, text=text), NETWORKS[network].recipe, Path(), "", [])
+    return Run(Path(), task, TextArchitecture(network, text=text), networks()[network].recipe, Path(), "", [])
 
 
 @pytest.fixture(scope="module")
 def buckets_of():
     one = run_of(TextSpec(16, tokens.CHARACTER_PATTERN, (*tokens.RESERVED, *ALPHABET)))
-    extract = Extractor(one, ngram_setup.letters(one))
+    extract = Extractor(one, ngram_counts.letters(one))
     return lambda text: [int(bucket) for bucket in extract(one.task.input.prepare(text)[None]).ravel() if bucket]
 
 
@@ -120,7 +123,8 @@ def test_what_a_single_text_holds_leaves_no_trace_in_the_table(fitted):
         found = Extractor(one, values)(one.task.input.prepare(text)[None]).ravel().astype(int)
         return int((values[ngrams.ROWS][found[found % 2 == 1]] >= ngrams.FIRST_ROW).sum())
 
-    assert (known_words("card"), known_words("zebra")) == (1, 0) and "4" not in one.task.input.vocabulary
+    assert (known_words("card"), known_words("zebra")) == (1, 0)
+    assert "4" not in one.task.input.vocabulary
 
 
 def test_folds_do_not_learn_from_the_labels_that_they_predict(tmp_path):
@@ -133,7 +137,8 @@ def test_folds_do_not_learn_from_the_labels_that_they_predict(tmp_path):
 def test_quantizing_reports_no_accuracy_on_texts_that_were_trained_on(tmp_path, fitted):
     flags = "--trained_checkpoint_prefix", fitted.model_path.parent.parent, "--output_directory", tmp_path
     printed = run("export_inference_graph", *flags, "--formats", "onnx", "--quantize").out
-    assert "answers 100.00% of the validation examples" in printed and "Validation accuracy" not in printed
+    assert "answers 100.00% of the validation examples" in printed
+    assert "Validation accuracy" not in printed
 
 
 def test_a_text_that_tells_nothing_gets_the_commonest_class_of_each_head(tmp_path):
@@ -161,7 +166,7 @@ def test_options_of_textcnn_choose_it_and_the_default_suggests_the_encoder(tmp_p
     assert "--network minilm" in run("train", *flags, "--logdir", tmp_path / "a").err
     run("train", *flags, "--logdir", tmp_path / "b", "--num_filters", 4)
     assert [Run.open(tmp_path / name).architecture.network for name in "ab"] == ["ngrams", "textcnn"]
-    assert "do not apply" in refused("train", *flags, "--logdir", tmp_path / "c", "--network", "ngrams", "--nongrams")
+    assert "does not apply" in refused("train", *flags, "--logdir", tmp_path / "c", "--network", "ngrams", "--nongrams")
 
 
 @pytest.mark.parametrize(
@@ -192,9 +197,12 @@ def test_a_file_that_must_be_utf8_is_not_met_with_advice_to_name_its_encoding(tm
 @pytest.mark.runtimes
 def test_the_encoder_gives_the_vectors_of_the_reference_implementation(exported):
     spec = Run.open(exported("minilm").parent).task.input
-    assert spec.encoder.name == "multilingual" and spec.encoder.count <= 60_000
+    assert spec.encoder.name == "multilingual"
+    assert spec.encoder.count <= 60_000
     one = run_of(spec, encoder="multilingual", encoder_taps=3, piece_count=spec.encoder.count)
-    vector = Extractor(one, start.frozen_values(one, 0, TrainOptions()))(spec.prepare("the team 足球")[None])
+    vector = Extractor(one, EncoderTraining("minilm", Mock(task=one.task), TrainOptions.pick({})).frozen_values(one))(
+        spec.prepare("the team 足球")[None]
+    )
     # Layers 4, 8 and 12 of Hugging Face's BertModel in PyTorch, averaged and scaled to unit length.
     expected = [-0.0851, 0.0162, 0.0471, -0.0212, -0.0267, 0.0151, -0.0326, -0.0151, -0.0396]
     assert vector.ravel()[-3 * 384 :].reshape(3, 384)[:, :3].ravel() == pytest.approx(expected, abs=1e-3)
@@ -208,7 +216,8 @@ def test_an_encoders_file_is_enough_alone_and_its_batch_changes_nothing(tmp_path
     together, alone = predictor.predict(texts), [predictor.predict(text)[0] for text in texts]
     for one, other in zip(together, alone, strict=True):
         assert one.answers["topic"].confidence == pytest.approx(other.answers["topic"].confidence, abs=1e-4)
-    assert json.loads((folder / "tokenizer.json").read_bytes())["model"]["vocab"] and (folder / "model.tflite").exists()
+    assert json.loads((folder / "tokenizer.json").read_bytes())["model"]["vocab"]
+    assert (folder / "model.tflite").exists()
 
 
 @pytest.mark.runtimes
@@ -223,7 +232,8 @@ def test_a_student_learns_words_from_its_teacher_that_no_labelled_text_has(tmp_p
     (tmp_path / "more.txt").write_text("\n".join([*more, *(text for text, _ in rows)]))
     student = fit(tmp_path, *zip(*rows, strict=True), network="minilm", unlabelled_path=tmp_path / "more.txt")
     assert Run.open(tmp_path / "training/teacher").task.input.encoder.name == "english"
-    assert student.predictor.description.network == "ngrams" and student.model_path.stat().st_size < 6e6
+    assert student.predictor.description.network == "ngrams"
+    assert student.model_path.stat().st_size < 6e6
     assert [one.label for one in student.predictor.predict(["tiger", "sandwich"])] == ["animal", "food"]
     labelled, taught = (
         DataSet.open(tmp_path / name) for name in ("datasets/train.record", "training/teacher/taught.record")

@@ -8,17 +8,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import colour_folders, noise, pack, refused, run, save, script
+from helpers import colour_folders, noise, overridden, pack, refused, run, save, script
 from hypothesis import given
 from hypothesis import strategies as st
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from slimheads import Predictor
-from slimheads.core.inputs.augment import augment
 from slimheads.core.settings import Augmentation, Recipe
 from slimheads.data.records import DataSet
-from slimheads.data.synthesis import junk
-from slimheads.modeling.networks import NETWORKS
+from slimheads.kinds.pictures.augment import augment
+from slimheads.kinds.pictures.generating import junk
+from slimheads.kinds.pictures.networks.catalog import NETWORKS
+from slimheads.modeling.network import networks
 from slimheads.modeling.runs import Run
 from slimheads.training.graph import TrainingGraph
 from slimheads.training.schedules import learning_rate
@@ -53,7 +54,7 @@ def trained_on(tmp_path, folder, steps):
 @posix
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, flags, monkeypatch, number):
-    run("train", *flags, "--num_steps", 12, "--logdir", tmp_path / "whole")
+    run("train", *overridden(*flags, "--num_steps", 12, "--logdir", tmp_path / "whole"))
     at_step(monkeypatch, 3, lambda _: signal.raise_signal(number))
     assert "saved at step 4" in run("train", *flags, "--num_steps", 12, status=128 + number).err
     assert "num_steps 12, not 3" in refused("train", *flags, "--num_steps", 3)
@@ -95,7 +96,8 @@ def test_the_best_and_the_latest_checkpoints_are_kept(tmp_path, flags):
     scores = zip(events.Scalars("accuracy"), events.Scalars("balanced_accuracy"), strict=True)
     best = max((plain.value + balanced.value, plain.step) for plain, balanced in scores)[1]
     assert {int(path.stem.split("-")[1]) for path in (tmp_path / "run").glob("*.index")} == {best, 18, 20}
-    assert f"model.ckpt-{best}," in result.out and "export_inference_graph" in result.out
+    assert f"model.ckpt-{best}," in result.out
+    assert "export_inference_graph" in result.out
     assert "already trained" in run("train", *flags, "--num_steps", 20).err
 
 
@@ -112,7 +114,9 @@ def test_another_runs_folder_is_refused_untouched(captcha_export, captchas, colo
 def test_nan_stops_the_run_and_leaves_the_last_good_checkpoint(tmp_path, flags, monkeypatch):
     at_step(monkeypatch, 5, lambda graph: graph.load({"heads/letters/biases": np.full(24, np.nan, np.float32)}))
     message = refused("train", *flags, "--num_steps", 20)
-    assert "NaN at step 5" in message and "model.ckpt-4 is intact" in message and "--learning_rate" in message
+    assert "NaN at step 5" in message
+    assert "model.ckpt-4 is intact" in message
+    assert "--learning_rate" in message
     assert all(np.isfinite(value).all() for value in Run.open(tmp_path / "run").values(4).values())
 
 
@@ -131,7 +135,9 @@ def test_a_failing_disk_names_the_file_and_leaves_nothing_usable(tmp_path, captc
         command, *flags[command], preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200_000,) * 2)
     )
     message = process.communicate()[1]
-    assert process.returncode == 2 and f"error: Cannot write {out}" in message and "Traceback" not in message
+    assert process.returncode == 2
+    assert f"error: Cannot write {out}" in message
+    assert "Traceback" not in message
     assert not [
         path for pattern in ("*.record", "*.index", "*.pb", "*.partial", "*.draft") for path in out.glob(pattern)
     ]
@@ -143,8 +149,10 @@ def test_tensorboard_gets_curves_pictures_and_a_scoped_graph(captcha_export):
     )
     curves = {f"{kind}{head}" for kind in ("loss", "accuracy") for head in ("", "/digits", "/letters")}
     curves.add("balanced_accuracy")
-    assert set(train.Tags()["scalars"]) == curves | {"learning_rate"} and set(validation.Tags()["scalars"]) == curves
-    assert train.Tags()["images"] == ["samples/augmented"] and "heads/digits/weights" in train.Tags()["histograms"]
+    assert set(train.Tags()["scalars"]) == curves | {"learning_rate"}
+    assert set(validation.Tags()["scalars"]) == curves
+    assert train.Tags()["images"] == ["samples/augmented"]
+    assert "heads/digits/weights" in train.Tags()["histograms"]
     assert set(validation.Tags()["images"]) == {"confusion/label", "mistakes/label"}
     assert validation.PluginTagToContent("hparams")
     assert {"preprocess", "compact", "heads", "router", "loss"} <= {
@@ -198,7 +206,8 @@ def test_a_run_at_chance_says_so_and_patience_stops_it(tmp_path):
     pack(tmp_path / "x.record", "--images_path", tmp_path / "images")
     flags = "--record_path", tmp_path / "x.record", "--logdir", tmp_path / "run", "--evaluate_every", 3
     notes = run("train", *flags, "--patience", 2).err
-    assert "not clearly better than chance" in notes and "Stopping early" in notes
+    assert "not clearly better than chance" in notes
+    assert "Stopping early" in notes
 
 
 def test_a_run_moved_with_its_records_finds_them(tmp_path, captcha_export, captchas):
@@ -234,7 +243,8 @@ def test_weights_given_as_flags_reach_the_loss(tmp_path, colours):
     run("train", *flags, *weights, "--flip", "--evaluate_every", 100)
     trained, data = Run.open(tmp_path), DataSet.open(colours)
     values, reds = trained.values(math.ceil(data.count("train") / 32)), data.class_counts["train"][0][1]
-    assert not values["heads/classes_head/biases"].any() and values["heads/warm/biases"].any()
+    assert not values["heads/classes_head/biases"].any()
+    assert values["heads/warm/biases"].any()
     assert trained.objective.class_weights(trained.recipe, data.class_counts["train"])["warm / 暖色"][
         1
     ] == pytest.approx(3 * data.count("train") / 4 / reds)
@@ -263,15 +273,16 @@ def test_augmentation_neither_mirrors_nor_brightens_unasked(seed, channels):
     images[:, 6:14, 6:12] = 160
     changed = augment(images.copy(), Augmentation(0.06, 0.08, 6, 0.15), 1, np.random.default_rng(seed))
     assert (changed[:, :, :15].mean(axis=(1, 2, 3)) > changed[:, :, 15:].mean(axis=(1, 2, 3))).all()
-    assert np.abs(changed.mean(axis=(1, 2, 3)) - images.mean()).max() < 2 and not np.array_equal(changed, images)
+    assert np.abs(changed.mean(axis=(1, 2, 3)) - images.mean()).max() < 2
+    assert not np.array_equal(changed, images)
 
 
 def test_a_run_resumes_with_its_own_settings_whatever_the_defaults(tmp_path, captchas, monkeypatch):
     flags = "--record_path", captchas / "train.record", "--logdir", tmp_path
     at_step(monkeypatch, 2, lambda _: signal.raise_signal(signal.SIGINT))
     run("train", *flags, "--network", "shallow", "--num_steps", 6, "--batch_size", 8, status=130)
-    changed = replace(NETWORKS["shallow"].recipe, optimizer="sgd", learning_rate=9)
-    monkeypatch.setitem(NETWORKS, "shallow", replace(NETWORKS["shallow"], recipe=changed))
+    changed = replace(networks()["shallow"].recipe, optimizer="sgd", learning_rate=9)
+    monkeypatch.setitem(NETWORKS, "shallow", replace(networks()["shallow"], recipe=changed))
     assert "Training shallow on" in run("train", *flags).err
     resumed = Run.open(tmp_path)
     assert (resumed.recipe.optimizer, resumed.recipe.batch_size, resumed.progress().step) == ("adam", 8, 6)
@@ -330,7 +341,8 @@ def test_init_from_keeps_a_text_models_answers_under_new_tokens_and_classes(tmp_
 
 @pytest.mark.parametrize(("network", "rank"), [("textcnn", 1), ("ngrams", 2)])
 def test_very_many_text_classes_get_a_narrow_table_that_still_learns(tmp_path, texts, monkeypatch, network, rank):
-    monkeypatch.setattr("slimheads.training.text_setup._RANK", rank)
+    monkeypatch.setattr("slimheads.kinds.texts.training._RANK", rank)
     run("train", "--record_path", texts, "--logdir", tmp_path, "--num_steps", 60, "--network", network, "--folds", 0)
     trained = Run.open(tmp_path)
-    assert trained.values(60)["ngrams/table"].shape[1] == rank and trained.progress().best_accuracy > 0.8
+    assert trained.values(60)["ngrams/table"].shape[1] == rank
+    assert trained.progress().best_accuracy > 0.8

@@ -3,7 +3,6 @@
 import csv
 import json
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -31,7 +30,6 @@ from slimheads.data.records import DataSet
 from slimheads.data.sources.reviewed import file_id
 from slimheads.evaluation.comparison import sign_test
 from slimheads.evaluation.review import Review, most_telling
-from slimheads.inference.description import Inspection
 
 QUICK = "--num_steps", 60, "--formats", "onnx", "--nogroup_similar"
 MODEL = "training/inference_graph_pb"
@@ -69,7 +67,9 @@ def test_corrections_change_or_drop_a_label_and_yield_to_a_newer_source(tmp_path
     )
     result = pack(tmp_path / "x.record", "--text_path", name, "--corrections_path", tmp_path / "c.csv")
     expected = {"t.csv:2": ("y", "p"), "t.csv:3": ("y", None), "t.csv:4": ("x", "q"), "t.csv:6": ("y", "p")}
-    assert everything(result.data) == expected and "source lacks: none" in result.err and "keep it" in result.err
+    assert everything(result.data) == expected
+    assert "source lacks: none" in result.err
+    assert "keep it" in result.err
     flags = "--text_path", name, "--output_path", tmp_path / "y.record", "--corrections_path", name
     assert "not a table of corrections" in refused("generate_tfrecord", *flags)
 
@@ -104,8 +104,10 @@ def test_a_comparison_leaves_out_what_either_trained_on_and_names_what_breaks_ca
         return {row["input"].rpartition("/")[2] for row in rows_of(folder / "training/report/predictions.csv")}
 
     added = {name for name in tested(tmp_path) if name.startswith("绿")}
-    assert found["count"] == len(added | (tested(tmp_path) & tested(week1 / "week1"))) and found["left_out"] > 0
-    assert found["verdict"] == "better" and {row["input"].rpartition("/")[2] for row in found["fixed"]} >= added
+    assert found["count"] == len(added | (tested(tmp_path) & tested(week1 / "week1")))
+    assert found["left_out"] > 0
+    assert found["verdict"] == "better"
+    assert {row["input"].rpartition("/")[2] for row in found["fixed"]} >= added
     assert found["changes"] == ["The input size went from 24x40x3 to 20x20x3.", "'label' gained the classes 绿."]
 
 
@@ -209,7 +211,7 @@ def test_pictures_that_were_saved_again_keep_their_split_and_count_as_seen(tmp_p
 
 def test_a_review_never_suggests_the_good_class_for_a_rejected_part(tmp_path, inspection_export):
     predictor = Predictor(inspection_export)
-    predictor.description = replace(predictor.description, inspection=Inspection(threshold=0))
+    predictor.answers.threshold = 0
     review = Review(predictor, tmp_path / "review")
     [prediction] = predictor.predict(save(tmp_path / "part.png", defect_picture(500, has_defect=False)[0]))
     review.add(prediction)

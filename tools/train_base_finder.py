@@ -17,15 +17,15 @@ from base_fonts import listed_fonts
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from slimheads.core.settings import Recipe
-from slimheads.data.synthesis.frames import Script, draw_frame
-from slimheads.export.finder_files import finder_onnx
-from slimheads.inference import base_reader
-from slimheads.inference.description import FINDER_ONNX
-from slimheads.modeling.networks.network import Values
+from slimheads.kinds.lines import base_reader
+from slimheads.kinds.lines.finder_files import finder_onnx
+from slimheads.kinds.lines.finder_graph import FinderGraph, batch_of
+from slimheads.kinds.lines.generating.frames import Script, draw_frame
+from slimheads.kinds.lines.reading.finder import FINDER_ONNX
+from slimheads.modeling.network import Values
 from slimheads.support import files, speed
 from slimheads.support.parallel import ahead
 from slimheads.support.stored import npz_bytes, npz_values
-from slimheads.training.finder_graph import FinderGraph, batch_of
 
 STEPS = 34_000
 # Rows and columns. Low ones are like the coarse copies of a frame, and like crops.

@@ -16,13 +16,13 @@ from base_fonts import listed_fonts
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from slimheads.core.console_watcher import ConsoleWatcher
-from slimheads.core.inputs import LineSpec
 from slimheads.core.settings import Architecture, Recipe
 from slimheads.core.task import Head, Task
-from slimheads.data.synthesis.line_batches import draw_batch
 from slimheads.export.exporter import export
 from slimheads.export.options import ExportOptions
-from slimheads.inference import base_reader
+from slimheads.kinds.lines import base_reader
+from slimheads.kinds.lines.generating.line_batches import draw_batch
+from slimheads.kinds.lines.inputs import LineSpec
 from slimheads.modeling.runs import Run, Samples
 from slimheads.support import files, speed
 from slimheads.support.parallel import ahead
@@ -66,7 +66,7 @@ def train(run: Run, fonts: tuple[str, ...]) -> None:
 
 
 def publish(run: Run) -> None:
-    exported = export(run.folder, run.folder / "export", ExportOptions(formats=("onnx",))).folder
+    exported = export(run.folder, run.folder / "export", ExportOptions.pick({"formats": "onnx"})).folder
     for name in ("model.onnx", "model.json"):
         files.write_whole(base_reader.FOLDER / name, (exported / name).read_bytes())
     values = run.values(run.progress().step)

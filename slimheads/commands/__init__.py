@@ -1,43 +1,17 @@
 """One module a command: flags in, library call, summary out. Heavy imports wait until the flags are parsed."""
 
-import argparse
 import gc
 import os
 import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Any, NoReturn
 
 from slimheads import __version__
 from slimheads.commands import process
 from slimheads.commands.console import WATCHER, print_error
-from slimheads.commands.flags import COMMANDS
+from slimheads.commands.flags import COMMANDS, parser_for
 from slimheads.support.errors import UserError, not_installed
-
-
-class _Store(argparse.Action):
-    """A list that is given again grows. Any other flag may be repeated only with the same value."""
-
-    is_given = False
-
-    def __call__(
-        self, parser: argparse.ArgumentParser, flags: argparse.Namespace, value: Any, flag: Any = None
-    ) -> None:
-        earlier = getattr(flags, self.dest)
-        if self.is_given and flag and self.nargs == "+":
-            value = [*earlier, *value]
-        elif self.is_given and str(self.metavar).endswith(",..."):
-            value = f"{earlier},{value}"
-        elif self.is_given and flag and value != earlier:
-            parser.error(f"{flag} is given twice, with different values")
-        self.is_given = True
-        setattr(flags, self.dest, value)
-
-
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise UserError(f"{message}. See {self.prog} --help.")
 
 
 def main(command: str | None = None) -> None:
@@ -66,9 +40,7 @@ def main(command: str | None = None) -> None:
 def execute(command: str, arguments: Sequence[str]) -> int:
     """Runs a command and returns its exit status."""
     module = import_module(f"slimheads.commands.{command}")
-    parser = _Parser(process.spell(command), description=module.__doc__, allow_abbrev=False)
-    parser.register("action", None, _Store)
-    module.add_flags(parser)
+    parser = parser_for(command, process.spell(command))
     try:
         status = module.run(parser.parse_intermixed_args(arguments)) or 0
         sys.stdout.flush()

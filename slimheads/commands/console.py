@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
@@ -44,24 +44,27 @@ def print_table(titles: Sequence[str], rows: Iterable[Sequence[str]], numbers_fr
     from rich.text import Text
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for place, title in enumerate(titles):
-        is_number = numbers_from is not None and place >= numbers_from
+    for index, title in enumerate(titles):
+        is_number = numbers_from is not None and index >= numbers_from
         table.add_column(Text(printable(title)), justify="right" if is_number else "left", overflow="fold")
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
     Console(width=None if sys.stdout.isatty() else 10_000).print(table)
 
 
-def stream_table(titles: Sequence[str], rows: Iterable[Sequence[str]], as_csv: bool) -> None:
+def stream_table(named: Iterator[dict[str, str]], as_csv: bool) -> None:
     """A table of any length. Its first rows set the widths, and it never wraps or cuts a cell."""
+    if (head := next(named, None)) is None:
+        return
+    rows: Iterator[Iterable[str]] = chain([head.keys(), head.values()], map(dict.values, named))
     if as_csv:
         is_terminal = sys.stdout.isatty()
-        for row in chain([titles], rows):
+        for row in rows:
             sys.stdout.write(csv_line(map(printable, row) if is_terminal else row))
         return
-    rest = ([printable(cell) for cell in row] for row in chain([titles], rows))
+    rest = ([printable(cell) for cell in row] for row in rows)
     first = list(islice(rest, 200))
     widths = [max(map(display_width, column)) for column in zip(*first, strict=True)]
-    for row in chain(first, rest) if len(first) > 1 else ():
+    for row in chain(first, rest):
         padded = (cell + " " * (width - display_width(cell)) for cell, width in zip(row, widths, strict=True))
         print("  ".join(padded).rstrip())

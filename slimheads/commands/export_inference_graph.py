@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from slimheads.commands.console import WATCHER, print_table, say
+from slimheads.commands.flags import add_options
 from slimheads.commands.process import print_next
 from slimheads.export.options import ExportOptions
 
@@ -23,14 +24,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--record_path", type=Path, help="calibrate on these records (default: on the examples that the run keeps)"
     )
-    add_format_flags(parser)
-
-
-def add_format_flags(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("formats").add_argument
-    add("--formats", metavar="FORMAT,...", help="any of pb,saved_model,onnx,tflite (default: all)")
-    add("--max_escapes", metavar="RATE", help="the share of defects that may pass; sets the verdict's threshold")
-    add("--quantize", action="store_true", help="add model.int8.onnx, calibrated on training examples")
+    add_options(parser, ExportOptions)
 
 
 def run(flags: argparse.Namespace) -> None:
@@ -49,15 +43,5 @@ def show(result: "Export") -> None:
         for file in result.files
     ]
     print_table(("file", "size", "latency", "largest difference"), rows, numbers_from=1)
-    for name, accuracy in result.accuracies.items():
-        say(f"Validation accuracy of {name}: {accuracy:.2%}")
-    if result.agreement is not None:
-        say(f"The int8 file answers {result.agreement:.2%} of the validation examples as the float one does.")
-    if (inspection := result.description.inspection) and (rates := inspection.held_out):
-        promise = (
-            f" Escapes stay under {inspection.max_escapes:.2%} with 95% confidence." if inspection.is_promised else ""
-        )
-        say(
-            f"The verdict rejects from a score of {inspection.threshold:.4g}. On held-out examples, that gives "
-            f"{rates['escapes']:.1%} escapes and {rates['false_rejects']:.1%} false rejects.{promise}"
-        )
+    for remark in result.remarks:
+        say(remark)

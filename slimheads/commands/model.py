@@ -1,43 +1,39 @@
 """Print a network's layers, shapes and sizes, with the digits and letters heads."""
 
 import argparse
+from dataclasses import dataclass
+from typing import Annotated
 
 from slimheads.commands.console import print_table
-from slimheads.commands.flags import checked
-from slimheads.core import options
+from slimheads.commands.flags import add_options
+from slimheads.core.options import ImageSize, Options, Text, one_of, option
+
+
+@dataclass(frozen=True)
+class _ModelOptions(Options):
+    network: Text = option("its name", "compact")
+    image_size: ImageSize = option("of its input", (28, 28))
+    channels: Annotated[int, one_of(1, 3)] = option("grey or colour", 3)
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--network", default="compact", help="default: %(default)s")
-    parser.add_argument(
-        "--image_size",
-        type=checked("image_size", options.ImageSize),
-        default="28",
-        metavar="SIDE|HxW",
-        help="default: 28",
-    )
-    parser.add_argument("--channels", type=int, choices=(1, 3), default=3, help="default: 3")
+    add_options(parser, _ModelOptions)
 
 
 def run(flags: argparse.Namespace) -> None:
-    from slimheads.core.inputs import LineSpec
-    from slimheads.core.settings import TextSettings
-    from slimheads.core.task import DEFAULT_ALPHABET, Head, Task
-    from slimheads.modeling.model import Model
-    from slimheads.modeling.objectives.sequence import Sequence
+    options = _ModelOptions.pick(vars(flags))
+    from slimheads.modeling.network import network_named
+    from slimheads.modeling.objective import objective_for
+    from slimheads.modeling.trunk import Trunk
     from slimheads.support.tf import tf
 
-    text = TextSettings(vocabulary_size=10_000, ngram_buckets=100_001)
-    model = Model(False, {"digits": 10, "letters": 24}, network=flags.network, text=text)
+    task, architecture = network_named(options.network).training.example(
+        options.network, *options.image_size, options.channels
+    )
     with tf.Graph().as_default() as graph:
-        is_text = model.trunk.network.input_kind == "text"
-        shape = [None, 32] if is_text else [None, *flags.image_size, flags.channels]
-        if model.trunk.network.input_kind == "line":
-            spec = LineSpec(max(flags.image_size[0], 32), max(flags.image_size[1], 32), 1)
-            shape, task = [None, *spec.shape], Task(spec, (Head("text", tuple(DEFAULT_ALPHABET)),), False)
-            Sequence(task, model.architecture).predict(model.preprocess(tf.placeholder(tf.uint8, shape)), False)
-        else:
-            model.predict(model.preprocess(tf.placeholder(tf.int32 if is_text else tf.uint8, shape)))
+        trunk, shape = Trunk(architecture, is_training=False), [None, *task.input.shape]
+        features = trunk.frozen_features(trunk.preprocess(tf.placeholder(task.input.dtype, shape)))
+        objective_for(task, architecture).predict(features, is_training=False)
         sizes: dict[str, int] = {}
         for variable in tf.global_variables():
             layer = variable.name.rpartition("/")[0].removesuffix("/batch_norm")
@@ -47,6 +43,7 @@ def run(flags: argparse.Namespace) -> None:
         op.name.rpartition("/")[0].replace("_1/", "/").removesuffix("/pool"): op.outputs[0].shape.as_list()[1:]
         for op in graph.get_operations()
         if op.type in ("Conv2D", "MaxPool", "AvgPool", "MatMul", "ResourceGather")
+        and "/" in op.name
         and not op.name.startswith("preprocess/")
     }
     rows = [(name, "x".join(map(str, output)), f"{sizes.get(name, 0):,}") for name, output in shapes.items()]

@@ -4,47 +4,55 @@ import argparse
 import os
 import sys
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, Any
 
 from slimheads.commands.console import print_error, print_json_line, stream_table
-from slimheads.commands.flags import checked
-from slimheads.core import options
+from slimheads.commands.flags import add_options
+from slimheads.commands.predict import AnswerOptions
+from slimheads.core.options import FilePath, Fraction, Rule, option
 from slimheads.support.errors import UserError
 
 if TYPE_CHECKING:
-    from slimheads.evaluation.strings import StringScore
-    from slimheads.inference.reading.reader import Reading
+    from slimheads.kinds.lines.reading.reader import Reading
+    from slimheads.kinds.lines.reading.score import StringScore
+
+
+def _region(text: str) -> tuple[int, ...]:
+    left, top, width, height = map(int, text.split(","))
+    if min(left, top) < 0 or min(width, height) < 1:
+        raise ValueError
+    return left, top, width, height
+
+
+@dataclass(frozen=True)
+class _ReadOptions(AnswerOptions):
+    model_path: FilePath | None = option("an exported model of lines (default: the one that ships with slimheads)")
+    roi: Annotated[Any, Rule("X,Y,WIDTH,HEIGHT in pixels", _region)] = option(
+        "look only here", metavar="X,Y,WIDTH,HEIGHT"
+    )
+    min_confidence: Fraction = option("below this a reading is uncertain", 0.9)
+    debug_dir: FilePath | None = option("gets an overlay picture of each frame")
+    labels_path: FilePath | None = option("a table with the columns file,text: read its frames only, and score them")
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
+    add, parser.usage = parser.add_argument, "%(prog)s INPUT... [flags]"
     add("inputs", nargs="+", type=Path, metavar="INPUT", help="frames and folders")
-    add("--model_path", type=Path, help="an exported model of lines (default: the one that ships with slimheads)")
     add("--pattern", action="append", help=r"a line's format, such as '[A-Z]\d{2}'; repeat it for each line")
     add("--expect", action="append", help="the text that a line must have; repeat it for each line")
-    add("--roi", type=_region, metavar="X,Y,WIDTH,HEIGHT", help="look only here")
-    add(
-        "--min_confidence",
-        type=checked("min_confidence", options.Share),
-        default=0.9,
-        help="below this a reading is uncertain (default: 0.9)",
-    )
-    add("--format", choices=("table", "csv", "jsonl"), default="table")
-    add("--debug_dir", type=Path, help="gets an overlay picture of each frame")
-    add("--labels_path", type=Path, help="a table with the columns file,text: read its frames only, and score them")
-    add("--encoding", type=checked("encoding", options.Encoding), default="utf-8", help="of the table (default: utf-8)")
-    add("--bit_depth", type=checked("bit_depth", options.BitDepth), help="bits in use in 16-bit frames")
+    add_options(parser, _ReadOptions)
 
 
 def run(flags: argparse.Namespace) -> int:
-    from slimheads.core.inputs import BadInput
+    flags = argparse.Namespace(**vars(flags) | vars(_ReadOptions.pick(vars(flags))))
     from slimheads.core.inputs.images import load
-    from slimheads.evaluation.strings import StringScore
+    from slimheads.core.inputs.spec import BadInput
     from slimheads.inference.overlay_files import save_overlay
-    from slimheads.inference.reading import overlay
-    from slimheads.inference.reading.reader import Reader, load_grey
+    from slimheads.kinds.lines.reading import overlay
+    from slimheads.kinds.lines.reading.reader import Reader, load_grey
+    from slimheads.kinds.lines.reading.score import StringScore
 
     reader = Reader(
         flags.model_path,
@@ -81,7 +89,7 @@ def run(flags: argparse.Namespace) -> int:
 def _frames(flags: argparse.Namespace) -> list[tuple[str, str | None]]:
     """Each frame's path, and its text if that is known."""
     from slimheads.core.inputs.folders import image_names
-    from slimheads.data.sources.strings import labelled_paths
+    from slimheads.kinds.lines.sources import labelled_paths
 
     if flags.labels_path:
         return list(labelled_paths(flags.labels_path, flags.encoding, flags.inputs))
@@ -100,8 +108,11 @@ def _write(readings: Iterator[tuple[str, "Reading"]], form: str) -> None:
             print_json_line({"input": path, **asdict(reading)})
             sys.stdout.flush()
         return
-    rows = ((path, reading.text, reading.status, f"{reading.confidence:.4f}") for path, reading in readings)
-    stream_table(("input", "text", "status", "confidence"), rows, form == "csv")
+    rows = (
+        {"input": path, "text": one.text, "status": one.status, "confidence": f"{one.confidence:.4f}"}
+        for path, one in readings
+    )
+    stream_table(rows, form == "csv")
 
 
 def _summary(score: "StringScore") -> str:
@@ -111,10 +122,3 @@ def _summary(score: "StringScore") -> str:
         f"Characters right: {characters:.2%}, by edit distance\n"
         f"Wrong among the ok: {score.ok_but_wrong:,} of {score.ok:,} ({score.ok_but_wrong / max(score.ok, 1):.1%})"
     )
-
-
-def _region(text: str) -> tuple[int, ...]:
-    region = tuple(map(checked("roi", options.Whole), text.split(",")))
-    if len(region) != 4 or 0 in region[2:]:
-        raise argparse.ArgumentTypeError(f"expected X,Y,WIDTH,HEIGHT in pixels, got '{text}'")
-    return region

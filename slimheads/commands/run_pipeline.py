@@ -1,14 +1,24 @@
-"""Do every step in turn, printing each command. With no source, it draws captchas first."""
+"""Do every step in turn, printing each command. Run again, it resumes. Give one of these:
+
+nothing                                          a demonstration on generated characters
+--images_path pictures/                          sort pictures; each class has a folder
+--images_path parts/ --good_class good           pass or reject parts
+--images_path frames/ --strings_path texts.csv   read lines of print
+--text_path tickets.csv                          sort short texts
+"""
 
 import argparse
+import re
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from slimheads.commands import export_inference_graph, generate_tfrecord, generate_train_data, train
 from slimheads.commands.console import CommandWatcher, say
-from slimheads.commands.flags import as_words
+from slimheads.commands.flags import add_options, as_words
 from slimheads.commands.process import spell
+from slimheads.data.options import GenerateOptions, PackOptions, SourceOptions
+from slimheads.export.options import ExportOptions
+from slimheads.training.options import TrainOptions
 
 
 class _StepPrinter(CommandWatcher):
@@ -21,11 +31,8 @@ class _StepPrinter(CommandWatcher):
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--work_dir", type=Path, default=".", help="gets datasets/ and training/ (default: here)")
-    parser.add_argument("--seed", help="for drawing, splitting and training (default: 0)")
-    generate_train_data.add_drawing_flags(parser)
-    generate_tfrecord.add_source_flags(parser)
-    train.add_training_flags(parser)
-    export_inference_graph.add_format_flags(parser)
+    first = re.findall(r"--(\w+)", __doc__) + ["labels_path", "network", "num_steps", "formats", "seed"]
+    add_options(parser, GenerateOptions, SourceOptions, PackOptions, TrainOptions, ExportOptions, first=first)
 
 
 def run(flags: argparse.Namespace) -> None:

@@ -5,11 +5,12 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields, make_dataclass
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Self, get_args, get_type_hints
+from typing import Annotated, Any, ClassVar, Literal, Self, cast, get_args, get_type_hints
 
+from slimheads.core.registry import gathered
 from slimheads.support.errors import UserError
 
 
@@ -18,6 +19,8 @@ class Rule:
     wanted: str  # Completes "... must be".
     parse: Callable[[Any], Any]  # Gives the option's value, or raises ValueError or TypeError.
     spell: Callable[[Any], list[str]] = lambda value: [str(value)]  # The words that `parse` would take for a value.
+    metavar: str = "N"
+    syntax: Literal["value", "switch", "words", "commas"] = "value"  # On a command line. The last two are lists.
 
     def check(self, name: str, value: Any) -> Any:
         try:
@@ -27,35 +30,74 @@ class Rule:
             raise UserError(f"`{name}` must be {self.wanted}, not {value!r}{detail}.") from None
 
 
+def option(meaning: str, default: Any = None, metavar: str | None = None) -> Any:
+    """A field of an `Options` class. Its flag, its help and its keyword for `fit` all follow from it."""
+    return field(default=default, metadata={"help": meaning, "metavar": metavar})
+
+
 @dataclass(frozen=True)
 class Options:
-    """A base for frozen dataclasses whose fields are annotated with a Rule."""
+    """A base for frozen dataclasses whose fields are annotated with a Rule.
+
+    Each step has one. A kind adds options to a step by subclassing that, and lists the subclass in its `OPTIONS`.
+    """
+
+    title: ClassVar = "options"  # Above its flags, in `--help`.
 
     def __post_init__(self) -> None:
-        for field in fields(self):
-            value = getattr(self, field.name)
-            if value is not field.default:
-                object.__setattr__(self, field.name, self.rules()[field.name].check(field.name, value))
+        for one in fields(self):
+            if (value := getattr(self, one.name)) is not one.default:
+                object.__setattr__(self, one.name, self.rules()[one.name].check(one.name, value))
 
     @classmethod
     @cache
     def rules(cls) -> dict[str, Rule]:
         """By field."""
-        rules = {}
-        for name, hint in get_type_hints(cls, include_extras=True).items():
+        rules, hints = {}, get_type_hints(cls, include_extras=True)
+        for one in fields(cls):
+            hint = hints[one.name]
             annotated = hint if hasattr(hint, "__metadata__") else get_args(hint)[0]  # Of `X | None`, the X.
-            rules[name] = annotated.__metadata__[0]
+            rules[one.name] = annotated.__metadata__[0]
         return rules
 
     @classmethod
+    def with_kinds(cls) -> type[Self]:
+        """A subclass that has every kind's options too, since they are checked before the kind is known."""
+        return _joined(
+            cast(type, cls), tuple(one for own in gathered("options", "OPTIONS") for one in own if issubclass(one, cls))
+        )
+
+    @classmethod
     def pick(cls, values: Mapping[str, Any]) -> Self:
-        """From those `values` that are its fields. None stands for the default."""
-        return cls(**{name: values[name] for name in cls.rules() if values.get(name) is not None})
+        """From those `values` that belong to this step, for any kind. None stands for the default."""
+        joined = cls.with_kinds()
+        return joined(**{name: values[name] for name in joined.rules() if values.get(name) is not None})
+
+    @classmethod
+    def title_of(cls, name: str) -> str:
+        """That of the class that declares the option."""
+        return next(
+            base.title
+            for base in cls.__mro__
+            if issubclass(base, Options) and name in vars(base).get("__annotations__", ())
+        )
 
     def given(self) -> dict[str, Any]:
         """The fields that differ from their defaults."""
-        values = ((field, getattr(self, field.name)) for field in fields(self))
-        return {field.name: value for field, value in values if value != field.default}
+        values = ((one, getattr(self, one.name)) for one in fields(self))
+        return {one.name: value for one, value in values if value != one.default}
+
+    def refuse_all_but(self, accepted: Iterable[type["Options"]], subject: str) -> None:
+        known = {name for one in accepted for name in one.rules()}
+        if others := [name for name, value in self.given().items() if value and name not in known]:
+            name = others[0]
+            raise UserError(f"`{name}` is for {self.title_of(name)}, and does not apply to {subject}. Leave it out.")
+
+
+@cache
+def _joined(step: type, subclasses: tuple[type, ...]) -> Any:
+    leaves = [one for one in subclasses if sum(issubclass(other, one) for other in subclasses) == 1]
+    return make_dataclass(step.__name__, [], bases=tuple(leaves), frozen=True) if leaves else step
 
 
 def spelled(options: Options) -> dict[str, list[str]]:
@@ -76,7 +118,7 @@ def number(kind: type, low: float, high: float, wanted: str) -> Rule:
 
 def one_of(*choices: Any) -> Rule:
     by_text = {str(choice): choice for choice in choices}
-    return Rule(f"one of {', '.join(by_text)}", lambda value: by_text[str(value)])
+    return Rule(f"one of {', '.join(by_text)}", lambda value: by_text[str(value)], metavar="|".join(by_text))
 
 
 def listed(item: Rule, wanted: str) -> Rule:
@@ -86,12 +128,16 @@ def listed(item: Rule, wanted: str) -> Rule:
         items = [part.strip() for part in value.split(",")] if isinstance(value, str) else _several(value)
         return tuple(dict.fromkeys(map(item.parse, items)))
 
-    return Rule(wanted, parse, lambda values: [",".join(map(str, values))])
+    return Rule(wanted, parse, lambda values: [",".join(map(str, values))], "A,B", "commas")
 
 
 def repeated(item: Rule, wanted: str) -> Rule:
     """One value or a list of them, each a word of its own on a command line."""
-    return Rule(wanted, lambda value: tuple(map(item.parse, _several(value))), lambda values: list(map(str, values)))
+
+    def parse(value: Any) -> tuple[Any, ...]:
+        return tuple(map(item.parse, _several(value)))
+
+    return Rule(wanted, parse, lambda values: list(map(str, values)), item.metavar, "words")
 
 
 def named(item: Rule, wanted: str) -> Rule:
@@ -107,7 +153,7 @@ def named(item: Rule, wanted: str) -> Rule:
     def parse(value: Any) -> tuple[tuple[str, Any], ...]:
         return tuple(map(pair, value.items() if isinstance(value, Mapping) else _several(value)))
 
-    return Rule(wanted, parse, lambda pairs: [f"{name}={value}" for name, value in pairs])
+    return Rule(wanted, parse, lambda pairs: [f"{name}={value}" for name, value in pairs], "NAME=VALUE", "words")
 
 
 def _several(value: Any) -> Iterable[Any]:
@@ -135,23 +181,25 @@ def _image_size(value: Any) -> tuple[int, int]:
 
 
 _SIDE = number(int, 8, 1024, "from 8 to 1024")
-TEXT = Rule("a text", _of_type(str))
-PATH = Rule("a path", lambda value: Path(os.fspath(value)))
+TEXT = Rule("a text", _of_type(str), metavar="TEXT")
+PATH = Rule("a path", lambda value: Path(os.fspath(value)), metavar="PATH")
 COUNT = number(int, 1, math.inf, "a whole number from 1")
 NON_NEGATIVE = number(float, 0, math.inf, "a number from 0")
-PATTERN = Rule("a regular expression", lambda value: re.compile(value).pattern)
+PATTERN = Rule("a regular expression", lambda value: re.compile(value).pattern, metavar="REGEX")
 
 Text = Annotated[str, TEXT]
 FilePath = Annotated[Path, PATH]
-Switch = Annotated[bool, Rule("True or False", _of_type(bool), lambda _: [])]
+Switch = Annotated[bool, Rule("True or False", _of_type(bool), lambda _: [], syntax="switch")]
 Count = Annotated[int, COUNT]
 Whole = Annotated[int, number(int, 0, 2**31 - 1, "a whole number from 0")]
 Positive = Annotated[float, number(float, 1e-30, math.inf, "a number above 0")]
 NonNegative = Annotated[float, NON_NEGATIVE]
-Share = Annotated[float, number(float, 0, 1, "a number from 0 to 1")]
+Fraction = Annotated[float, number(float, 0, 1, "a number from 0 to 1")]
+ErrorRate = Annotated[float, number(float, 1e-9, 0.99, "a rate such as 0.01")]
 Pattern = Annotated[str, PATTERN]
-Encoding = Annotated[str, Rule("a known encoding, such as gbk, latin-1 or utf-16", _encoding)]
+Encoding = Annotated[str, Rule("a known encoding, such as gbk, latin-1 or utf-16", _encoding, metavar="NAME")]
 BitDepth = Annotated[int, one_of(8, 10, 12, 14, 16)]
 ImageSize = Annotated[
-    tuple[int, int], Rule("a side or HEIGHTxWIDTH, from 8 to 1024", _image_size, lambda size: [f"{size[0]}x{size[1]}"])
+    tuple[int, int],
+    Rule("a side or HEIGHTxWIDTH, from 8 to 1024", _image_size, lambda size: [f"{size[0]}x{size[1]}"], "SIDE|HxW"),
 ]

@@ -1,6 +1,7 @@
 """The two halves of a run's settings: what shapes the graph, and how it is trained."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 OPTIMIZERS = ("muon", "adam", "momentum", "sgd")
 POOLINGS = ("global", "grid", "local")
@@ -9,42 +10,33 @@ MOST_CHARACTERS = 40  # In a line of print.
 
 
 @dataclass(frozen=True)
-class TextSettings:
-    embedding_dim: int = 64
-    filter_sizes: tuple[int, ...] = (1, 2, 3)
-    num_filters: int = 128
-    dropout_keep_prob: float = 0.5
-    token_dropout: float = 0.3
-    l2_reg_lambda: float = 0.0
-    ngrams: bool = True
-    vocabulary_size: int = 0  # This and the buckets follow from the data.
-    ngram_buckets: int = 0
-    ngram_rank: int = 0  # With very many classes, the n-gram table has this many columns, which are then projected.
-    # For the networks that take characters:
-    characters: int = 0  # The input's length.
-    ngram_rows: int = 0
-    encoder: str = ""
-    encoder_taps: int = 1  # How many of its layers the heads see: the last, and others evenly spaced below it.
-    piece_count: int = 0
-
-
-@dataclass(frozen=True)
 class Architecture:
     network: str = "compact"
     router: bool = True
     none: bool = False  # Whether the router has the outcome "not an example at all".
-    text: TextSettings = TextSettings()
     # How locations become one answer: "global" pools them all, "grid" keeps their places, and "local" scores each.
     pooling: str = "global"
     background: int | None = None  # The class, counted over all heads, that stands for finding nothing.
     working_size: tuple[int, int] | None = None  # To which a frozen network resizes its input, inside the graph.
+
+    @property
+    def head_decay(self) -> float:
+        """The weight of the L2 loss on the heads."""
+        return 0.0
+
+    def settings(self) -> dict[str, Any]:
+        """Every field, with those of a nested dataclass in its place."""
+        flat: dict[str, Any] = {}
+        for name, value in asdict(self).items():
+            flat |= value if isinstance(value, dict) else {name: value}
+        return flat
 
 
 @dataclass(frozen=True)
 class Augmentation:
     """The largest change of each kind, either way."""
 
-    shift: float = 0.0  # Share of the side.
+    shift: float = 0.0  # Fraction of the side.
     scale: float = 0.0
     rotation: float = 0.0  # Degrees.
     contrast: float = 0.0
@@ -57,7 +49,7 @@ class Budget:
 
     epochs: int
     min_steps: int = 300
-    max_examples: int = 10**9  # For images, at 28x28; fewer of larger ones.
+    max_examples: float = 10**9  # For images, at 28x28; fewer of larger ones.
     extension: float = 1  # Multiplies `max_examples` for a task that proves hard,
     hard_below: float = 0  # which is one still below this accuracy after a fifth of its steps.
 
@@ -78,7 +70,7 @@ class Recipe:
     seed: int = 0
     class_weights: tuple[tuple[str, float], ...] = ()
     balance_classes: bool = False
-    samples_rare_classes: bool = False  # Whether classes are drawn by the roots of their counts.
+    samples_rare_classes: bool = False  # Whether classes are sampled by the roots of their counts.
     folds: int = 0  # With cross-validation, the model then trains on the validation split too.
     head_weights: tuple[tuple[str, float], ...] = ()
     ngram_rate: float = 0.0  # That of the table of n-grams, as a multiple of `learning_rate`.

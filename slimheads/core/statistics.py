@@ -18,10 +18,10 @@ def effective_count(groups: np.ndarray) -> float:
     return float(sizes.sum() ** 2 / np.square(sizes).sum()) if len(sizes) else 0.0
 
 
-def interval(share: float, count: float) -> tuple[float, float]:
+def interval(fraction: float, count: float) -> tuple[float, float]:
     """Wilson's interval, which stays honest at 0% and 100%. SciPy's takes whole counts only."""
-    centre = share + _Z**2 / (2 * count)
-    reach = _Z * math.sqrt(share * (1 - share) / count + _Z**2 / (4 * count**2))
+    centre = fraction + _Z**2 / (2 * count)
+    reach = _Z * math.sqrt(fraction * (1 - fraction) / count + _Z**2 / (4 * count**2))
     scale = 1 + _Z**2 / count
     return max(0.0, (centre - reach) / scale), min(1.0, (centre + reach) / scale)
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import re
-import string
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
@@ -12,14 +12,12 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from slimheads.core.inputs import INPUT_KINDS, InputKind, LineSpec
-from slimheads.core.settings import MOST_CHARACTERS
+from slimheads.core.inputs.spec import InputSpec
+from slimheads.core.registry import gathered
 
-DEFAULT_ALPHABET = "0123456789ABCDEFGHJKLMNPQRSTUVWXYZ"
 NONE_CLASS = "_none"
 TAG_CLASSES = ("no", "yes")
 MISSING = -1
-UNREADABLE = "\ufffd"  # Stands for a smeared character in the text of a drawn line.
 SPLITS = ("train", "validation", "test")
 
 
@@ -37,35 +35,22 @@ class Task:
     MISSING alone is a `_none` example.
     """
 
-    input: InputKind
+    input: InputSpec
     heads: tuple[Head, ...]
     exclusive: bool
     origin: dict[str, Any] = field(default_factory=dict)  # How generated images were drawn.
-    objective: str = "classes"  # A key of OBJECTIVES.
+    objective: str = "classes"  # With the input and the good class, it tells which kinds fit.
     good_class: str | None = None  # The class that passes inspection.
     tags: tuple[str, ...] = ()  # The heads that say whether an input has the tag of their name.
 
     @property
     def label_width(self) -> int:
         """The length of an example's row of labels."""
-        return MOST_CHARACTERS if self.reads_lines else len(self.heads)
+        return self.input.label_width or len(self.heads)
 
     @property
-    def reads_lines(self) -> bool:
-        """If so, the one head's classes are the alphabet, and labels are a line's characters, padded with MISSING."""
-        return self.objective == "sequence"
-
-    @property
-    def is_drawn(self) -> bool:
-        return is_drawn_style(self.origin)
-
-    @property
-    def needs_finder(self) -> bool:
-        return isinstance(self.input, LineSpec) and self.input.needs_finder
-
-    def spelled(self, labels: Iterable[int]) -> str:
-        """A line's row of labels as text."""
-        return "".join(self.classes[label] for label in labels if label != MISSING)
+    def is_generated(self) -> bool:
+        return is_generated(self.origin)
 
     @cached_property
     def classes(self) -> tuple[str, ...]:
@@ -93,54 +78,39 @@ class Task:
             return [(Head(name, self.classes), slice(0, len(self.classes)))]
         return list(zip(self.heads, self.columns, strict=True))
 
-    @property
-    def good_place(self) -> tuple[int, int]:
-        """The question that has the good class, and that class's number within it."""
-        for question, (head, _) in enumerate(self.questions):
-            if self.good_class in head.classes:
-                return question, head.classes.index(self.good_class)
-        raise LookupError("the task has no good class")
+    def truths(self, labels: np.ndarray) -> np.ndarray:
+        """Labels `[N, heads]` -> the right class of each question, `[N, questions]`, or MISSING."""
+        if not self.exclusive:
+            return labels
+        starts = np.array([span.start for span in self.columns])
+        return np.where(labels == MISSING, MISSING, labels + starts).max(axis=1, keepdims=True)
+
+    def signature(self) -> bytes:
+        """What a data set's fingerprint takes of it."""
+        return json.dumps([self.to_json()["input"], self.classes, self.sizes, self.good_class]).encode()
 
     def to_json(self) -> dict[str, Any]:
         return {**asdict(self), "input": {"kind": self.input.kind, **msgspec.to_builtins(self.input)}}
 
     @staticmethod
     def from_json(value: dict[str, Any]) -> Task:
-        spec = msgspec.convert(value["input"], INPUT_KINDS[value["input"]["kind"]])
+        spec = {one.kind: one for one in gathered("inputs", "INPUT")}[value["input"]["kind"]].from_json(value["input"])
         return msgspec.convert({**value, "input": spec}, Task)
 
 
-def is_drawn_style(origin: dict[str, Any]) -> bool:
-    """Drawn examples are upright, rightly labelled, and have no near-copies."""
+def is_generated(origin: dict[str, Any]) -> bool:
+    """Generated examples are upright, rightly labelled, and have no near-copies."""
     return origin.get("style") in ("captcha", "print")
-
-
-def label_rows(texts: Sequence[str], alphabet: Iterable[str]) -> np.ndarray:
-    """Lines' texts -> int32 `[N, MOST_CHARACTERS]`: the inverse of `Task.spelled`."""
-    numbers = {character: number for number, character in enumerate(alphabet)}
-    labels = np.full((len(texts), MOST_CHARACTERS), MISSING, np.int32)
-    for row, text in zip(labels, texts, strict=True):
-        row[: len(text)] = [numbers[character] for character in text]
-    return labels
 
 
 def tensor_names(head_names: Iterable[str]) -> dict[str, str]:
     """For each head, a name that is legal and unique in every export format."""
     taken = {"classes", "probabilities", "image_tensor", "token_ids", "model_json"}
     names = {}
-    for place, head in enumerate(head_names):
-        name = re.sub("[^A-Za-z0-9_]+", "_", head).strip("_") or f"head_{place}"
+    for index, head in enumerate(head_names):
+        name = re.sub("[^A-Za-z0-9_]+", "_", head).strip("_") or f"head_{index}"
         while name.lower() in taken:
             name += "_head"
         taken.add(name.lower())
         names[head] = name
     return names
-
-
-def character_heads(alphabet: Iterable[str]) -> tuple[Head, ...]:
-    """Sorts characters into `digits`, `letters` and `symbols`, leaving out a head that would be empty."""
-    groups: dict[str, list[str]] = {"digits": [], "letters": [], "symbols": []}
-    for character in alphabet:
-        kind = "digits" if character in string.digits else "letters" if character.isalpha() else "symbols"
-        groups[kind].append(character)
-    return tuple(Head(name, tuple(classes)) for name, classes in groups.items() if classes)

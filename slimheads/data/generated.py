@@ -12,7 +12,9 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from slimheads.core.inputs.folders import image_names
-from slimheads.core.watcher import Watcher
+from slimheads.core.registry import gathered
+from slimheads.core.watcher import SILENT, Watcher
+from slimheads.data.options import GenerateOptions
 from slimheads.support import files
 from slimheads.support.errors import UserError, some
 from slimheads.support.parallel import chunked, map_on_cores
@@ -37,6 +39,12 @@ def text_of(name: str) -> str:
 def character_of(folder: str) -> str:
     """A class folder may spell a character that file systems cannot: `U+002F` -> `/`."""
     return chr(int(folder[2:], 16)) if re.fullmatch(r"U\+[0-9A-F]{4,5}", folder) else folder
+
+
+def generate(folder: Path, options: GenerateOptions, watcher: Watcher = SILENT) -> None:
+    """Fills `folder` with labelled pictures, in place of those that an earlier call generated there."""
+    styles = {name: style for own in gathered("generating", "STYLES") for name, style in own.items()}
+    styles[options.style](folder, options, watcher)
 
 
 def read_description(folder: Path) -> dict[str, Any] | None:

@@ -1,15 +1,14 @@
-"""The options of drawing and packing. docs/images.md and docs/texts.md describe each."""
+"""The options of generating and packing that every kind has."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from slimheads.core import options as rules
-from slimheads.core.options import BitDepth, Count, Encoding, FilePath, ImageSize, Options, Pattern, Switch, Text, Whole
+from slimheads.core.options import Count, Encoding, FilePath, Options, Switch, Text, Whole, option
 from slimheads.core.settings import MOST_CHARACTERS
 
-Fraction = Annotated[float, rules.number(float, 0, 0.45, "a share from 0 to 0.45")]
-Fonts = Annotated[tuple[FilePath, ...], rules.repeated(rules.PATH, "font files or folders")]
-Tables = Annotated[tuple[FilePath, ...], rules.repeated(rules.PATH, "tables")]
+SplitFraction = Annotated[float, rules.number(float, 0, 0.45, "a fraction from 0 to 0.45")]
+Paths = Annotated[tuple[FilePath, ...], rules.repeated(rules.PATH, "paths")]
 
 
 def _separator(text: str) -> str:
@@ -39,17 +38,20 @@ _LENGTH = rules.Rule(
 
 
 @dataclass(frozen=True)
-class DrawOptions(Options):
-    style: Annotated[str, rules.one_of("captcha", "print")] = "captcha"
-    length: Annotated[tuple[int, int], _LENGTH] | None = None
-    num_images: Count | None = None
-    alphabet: Annotated[str, rules.Rule("two or more different characters", _alphabet)] | None = None
-    fonts: Fonts = ()
-    seed: Whole = 0
+class GenerateOptions(Options):
+    title: ClassVar = "generated pictures"
+    style: Annotated[str, rules.one_of("captcha", "print")] = option("what to generate", "captcha")
+    length: Annotated[tuple[int, int], _LENGTH] | None = option("captchas of so many characters", metavar="N|N-M")
+    num_images: Count | None = option("default: 100,000; 40,000 with --length; 5,000 for print")
+    alphabet: Annotated[str, rules.Rule("two or more different characters", _alphabet, metavar="TEXT")] | None = option(
+        "default: 0-9 and A-Z without I and O; for print, 0-9 A-Z :.-/"
+    )
+    fonts: Paths = option("font files, or folders of them", ())
+    seed: Whole = option("the same seed gives the same result", 0)
 
     @property
     def count(self) -> int:
-        """Training draws more print as it goes, and a string of captchas holds several characters."""
+        """Training generates more print as it goes, and a string of captchas holds several characters."""
         return self.num_images or (5000 if self.style == "print" else 40_000 if self.length else 100_000)
 
 
@@ -57,25 +59,21 @@ class DrawOptions(Options):
 class SourceOptions(Options):
     """Where the examples are, and how to read their labels."""
 
-    images_path: FilePath | None = None
-    labels_path: FilePath | None = None
-    strings_path: FilePath | None = None
-    text_path: FilePath | None = None
-    records_path: FilePath | None = None
-    add_path: Tables = ()
-    validation_path: FilePath | None = None
-    test_path: FilePath | None = None
-    synthetic_path: FilePath | None = None
-    label_pattern: Pattern | None = None
-    file_column: Text | None = None
-    text_column: Text | None = None
-    label_columns: Annotated[tuple[str, ...], rules.listed(rules.TEXT, "column titles")] = ()
-    tag_separator: Annotated[str, rules.Rule("a text such as ; or space or none", _separator)] | None = None
-    split_column: Text | None = None
-    group_pattern: Pattern | None = None
-    group_column: Text | None = None
-    missing: Annotated[tuple[str, ...], rules.repeated(rules.TEXT, "words")] = ()
-    encoding: Encoding = "utf-8"
+    title: ClassVar = "sources and tables"
+    add_path: Paths = option("more labelled examples, as a review page downloads them, oldest first", ())
+    validation_path: FilePath | None = option("the same kind of source, for that split")
+    test_path: FilePath | None = option("the same kind of source, for that split")
+    text_column: Text | None = option("the column that holds the texts (default: text)")
+    label_columns: Annotated[tuple[str, ...], rules.listed(rules.TEXT, "column titles")] = option(
+        "one head each (default: all others)", ()
+    )
+    tag_separator: Annotated[str, rules.Rule("a text such as ; or space or none", _separator)] | None = option(
+        "what stands between several tags in a cell: a text, space, or none", metavar="TEXT"
+    )
+    split_column: Text | None = option("the column that says train, validation or test (default: found by its cells)")
+    group_column: Text | None = option("rows that share this column's value stay in one split")
+    missing: Annotated[tuple[str, ...], rules.repeated(rules.TEXT, "words")] = option("cells that mean no label", ())
+    encoding: Encoding = option("of tables and texts", "utf-8")
 
 
 @dataclass(frozen=True)
@@ -87,21 +85,14 @@ class SplitOptions:
 
 @dataclass(frozen=True)
 class PackOptions(Options):
-    seed: Whole = 0
-    validation_fraction: Fraction | None = None
-    test_fraction: Fraction | None = None
-    keep_split_of: FilePath | None = None
-    corrections_path: Tables = ()
-    nogroup_similar: Switch = False
-    heads: Annotated[tuple[tuple[str, str], ...], rules.named(rules.PATTERN, "NAME=REGEX for each head")] = ()
-    good_class: Text | None = None
-    image_size: ImageSize | None = None
-    max_side: Annotated[int, rules.number(int, 16, 1024, "from 16 to 1024")] | None = None
-    print_in: Annotated[str, rules.one_of("crops", "frames")] | None = None
-    bit_depth: BitDepth | None = None
-    skip_bad_files: Switch = False
-    keep_words: Switch = False
-    max_length: Annotated[int, rules.number(int, 2, 4096, "from 2 to 4096")] | None = None
+    title: ClassVar = "packing and splits"
+    seed: Whole = option("chooses the split", 0)
+    validation_fraction: SplitFraction | None = option("default: 0.1, and about 5,000 examples at most")
+    test_fraction: SplitFraction | None = option("default: 0.1, and about 5,000 examples at most")
+    keep_split_of: FilePath | None = option("records whose examples keep their splits (default: those it replaces)")
+    corrections_path: Paths = option("corrections that a report downloaded, oldest first", ())
+    nogroup_similar: Switch = option("do not look for near-copies", False)
+    skip_bad_files: Switch = option("go on when files are unreadable or missing", False)
 
     @property
     def split(self) -> SplitOptions:

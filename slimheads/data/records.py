@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import json
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,10 +13,11 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from slimheads.core.inputs import InputKind
+from slimheads.core.inputs.spec import InputSpec
 from slimheads.core.task import MISSING, SPLITS, Task
-from slimheads.core.watcher import Advance
-from slimheads.data import frame_archive, shards
+from slimheads.core.watcher import Watcher
+from slimheads.data import originals, shards
+from slimheads.data.originals import Entry
 from slimheads.data.shards import Batch, Rows
 from slimheads.support.errors import UserError
 from slimheads.support.parallel import cores, map_on_cores
@@ -49,16 +49,15 @@ class Grouping:
 class DataSet:
     path: Path
     task: Task
-    stored_input: InputKind  # The form in which inputs were packed. Batches come in the form `task.input`.
+    stored_input: InputSpec  # The form in which inputs were packed. Batches come in the form `task.input`.
     shards: dict[str, list[Shard]]  # By split.
-    class_counts: dict[str, list[list[int]]]  # By split, head and class.
+    class_counts: dict[str, list[list[int]]]  # By split, head and class. A head without classes has one count.
     fingerprint: str
     training_sketch: list[int] = field(repr=False)  # The smallest training digests: enough to recognise the split.
     format_version: int = FORMAT.version
     split_settings: dict[str, Any] | None = None  # Unknown in format 1.
     grouping: Grouping = Grouping()
     size_is_fixed: bool = True  # If the user did not set it, a network may take the pictures smaller.
-    frame_counts: dict[str, int] = field(default_factory=dict)  # By split, if the lines were cut out of frames.
     other_files: tuple[str, ...] = ()  # That packing wrote beside the shards.
 
     @staticmethod
@@ -94,7 +93,7 @@ class DataSet:
     def none_count(self, split: str) -> int:
         return self.count(split) - self.labelled_count(split) if self.task.exclusive else 0
 
-    def converted_to(self, spec: InputKind) -> DataSet:
+    def converted_to(self, spec: InputSpec) -> DataSet:
         """The same records, whose batches are resized or tokenised again for a model of the form `spec`."""
         return replace(self, task=replace(self.task, input=spec))
 
@@ -117,31 +116,33 @@ class DataSet:
     def contents(self, digests: set[int]) -> Iterator[tuple[int, np.ndarray | str]]:
         """The pixels or the text of each of these examples, those of the training split first."""
         for split in SPLITS:
-            if self.frame_counts:
-                yield from ((frame.digest, pixels) for frame, pixels in self.frames(split) if frame.digest in digests)
+            if self.has_originals:
+                yield from (
+                    (one["digest"], pixels) for one, pixels in self.originals(split) if one["digest"] in digests
+                )
                 continue
             for batch in self.batches(split):
                 for row, digest in enumerate(batch.digests.tolist()):
                     if digest in digests:
                         yield (
                             digest,
-                            batch.texts[row] if batch.texts else self.task.input.pieces(batch.inputs[[row]])[0][0],
+                            batch.texts[row] if batch.texts else self.task.input.as_loaded(batch.inputs[[row]])[0],
                         )
 
-    def frames(self, split: str) -> Iterator[tuple[frame_archive.Frame, np.ndarray]]:
-        return frame_archive.read(frames_path(self.path), split)
+    @property
+    def has_originals(self) -> bool:
+        return originals_path(self.path).name in self.other_files
 
-    def as_given(self, split: str) -> Iterator[Batch]:
-        """What a model is scored on: `batches`, or each whole frame alone, with its text in place of labels."""
-        if not self.frame_counts:
-            yield from self.batches(split)
-            return
-        for frame, pixels in self.frames(split):
-            digests, groups = np.array([frame.digest]), np.array([frame.group])
-            yield Batch(pixels[None], np.empty((1, 0), np.int32), [frame.name], digests, groups, [""], [frame.text])
+    def originals(self, split: str) -> Iterator[tuple[Entry, np.ndarray]]:
+        return originals.read(originals_path(self.path), split)
 
-    def given_count(self, split: str) -> int:
-        return self.frame_counts.get(split, 0) if self.frame_counts else self.count(split)
+    def example_count(self, split: str) -> int:
+        """As the user gave them, however many records each became."""
+        return (
+            sum(1 for _ in originals.read(originals_path(self.path), split, False))
+            if self.has_originals
+            else self.count(split)
+        )
 
     def head(self, split: str, most: int) -> tuple[np.ndarray, np.ndarray]:
         """The inputs and labels of a split's first examples, which are a fair sample of it."""
@@ -180,7 +181,7 @@ def index_path(path: Path) -> Path:
     return beside(path, "task.json")
 
 
-def frames_path(path: Path) -> Path:
+def originals_path(path: Path) -> Path:
     return beside(path, "frames.zip")
 
 
@@ -196,23 +197,28 @@ def replaceable(path: Path) -> DataSet | None:
 def write(
     path: Path,
     task: Task,
-    places: dict[str, np.ndarray],
+    splits: np.ndarray,
+    digests: np.ndarray,
     rows_at: Callable[[np.ndarray], Rows],
     details: dict[str, Any],
-    advance: Advance,
+    watcher: Watcher,
 ) -> None:
     """Writes the shards, on several cores, and then the index.
 
     Args:
         path: The first training shard.
         task: What the examples are for.
-        places: For each split, its examples' numbers in the order to store them.
-        rows_at: Gives the examples with some of those numbers.
+        splits: For each example, an index into SPLITS. Any other value leaves it out.
+        digests: For each example.
+        rows_at: Gives the examples at some indices.
         details: Further fields of `DataSet`, to store in the index.
-        advance: Hears how many examples are written.
+        watcher: Hears how many examples are written.
     """
-    planned = {split: _cut_into_shards(split, chosen, task) for split, chosen in places.items()}
-    summary = _Summary(task, list(places))
+    # In digest order, every shard is a fair sample, however the source was sorted.
+    order = np.argsort(digests, kind="stable")
+    indices = {name: order[splits[order] == split] for split, name in enumerate(SPLITS)}
+    planned = {split: _cut_into_shards(split, chosen, task) for split, chosen in indices.items()}
+    summary = _Summary(task, list(indices))
 
     def jobs() -> Iterator[tuple[Path, Rows]]:
         for split, by_ending in planned.items():
@@ -221,11 +227,13 @@ def write(
                 summary.add(split, rows)
                 yield _shard_path(path, ending), rows
 
-    writers = min(cores(), math.ceil(sum(map(len, places.values())) / _EXAMPLES_A_WRITER))
-    written = 0
-    for count in map_on_cores(partial(shards.write, task), jobs(), writers):
-        written += count
-        advance(written)
+    total, written = sum(map(len, indices.values())), 0
+    with watcher.progress("Writing records", total) as advance:
+        for count in map_on_cores(
+            partial(shards.write, task), jobs(), min(cores(), math.ceil(total / _EXAMPLES_A_WRITER))
+        ):
+            written += count
+            advance(written)
     listed = {
         split: [Shard(ending, len(rows), _shard_path(path, ending).stat().st_size) for ending, rows in parts.items()]
         for split, parts in planned.items()
@@ -237,10 +245,8 @@ class _Summary:
     """What the index says about the examples, gathered shard by shard."""
 
     def __init__(self, task: Task, splits: list[str]) -> None:
-        self._hash = hashlib.sha256(
-            json.dumps([task.to_json()["input"], task.classes, task.sizes, task.good_class]).encode()
-        )
-        self._counts = {split: [np.zeros(len(head.classes), int) for head in task.heads] for split in splits}
+        self._hash = hashlib.sha256(task.signature())
+        self._counts = {split: [np.zeros(len(head.classes) or 1, int) for head in task.heads] for split in splits}
         self._sketch: list[int] = []
 
     def add(self, split: str, rows: Rows) -> None:
@@ -248,7 +254,7 @@ class _Summary:
             self._hash.update(values)
         totals = self._counts[split]
         for total, labels in zip(totals, np.array_split(rows.labels, len(totals), axis=1), strict=True):
-            total += np.bincount(labels[labels != MISSING], minlength=len(total))
+            total += np.bincount(labels[labels != MISSING].clip(0, len(total) - 1), minlength=len(total))
         if split == "train":  # Examples come in digest order, so the first are the smallest.
             self._sketch += rows.digests[: SKETCH_SIZE - len(self._sketch)].tolist()
 

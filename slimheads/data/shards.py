@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from slimheads.core import scoring
-from slimheads.core.inputs import InputKind
-from slimheads.core.inputs.kind import Features
+from slimheads.core.inputs.spec import Features, InputSpec
 from slimheads.core.task import Task
 from slimheads.support.errors import UserError
 
@@ -59,7 +57,7 @@ def write(task: Task, job: tuple[Path, Rows]) -> int:
     return len(rows.names)
 
 
-def read(file: Path, spec: InputKind | None, size: int) -> Iterator[Batch]:
+def read(file: Path, spec: InputSpec | None, size: int) -> Iterator[Batch]:
     """In batches of `size`. Without `spec`, the inputs are left out."""
     from slimheads.support.tf import tf
 
@@ -92,8 +90,7 @@ def read(file: Path, spec: InputKind | None, size: int) -> Iterator[Batch]:
 def _features(task: Task, rows: Rows) -> Iterator[Features]:
     labels, digests, groups = rows.labels.tolist(), rows.digests.tolist(), rows.groups.tolist()
     # Other tools expect one class number under this key.
-    has_one_class = task.exclusive and task.objective == "classes"
-    classes = scoring.truths(task, rows.labels).tolist() if has_one_class else None
+    classes = task.truths(rows.labels).tolist() if task.exclusive else None
     for row, content in enumerate(rows.contents):
         features = task.input.to_features(content)
         features["example/name"] = [rows.names[row].encode(errors="backslashreplace")]
@@ -106,7 +103,7 @@ def _features(task: Task, rows: Rows) -> Iterator[Features]:
         yield features
 
 
-def _batch(features: dict[str, np.ndarray], spec: InputKind | None) -> Batch:
+def _batch(features: dict[str, np.ndarray], spec: InputSpec | None) -> Batch:
     inputs, texts = spec.from_features(features[spec.content_key].tolist()) if spec else (np.empty(0), None)
     digests, groups = features["example/digest"], features["example/group"]
     return Batch(

@@ -7,24 +7,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from slimheads.core import scoring
+from slimheads.core.inputs.spec import InputSpec
 from slimheads.core.statistics import RISK
-from slimheads.core.task import MISSING, SPLITS
+from slimheads.core.task import SPLITS
 from slimheads.core.watcher import Watcher
 from slimheads.data.records import DataSet
 from slimheads.data.sources.rows import key
-from slimheads.evaluation.line_scorer import read_batch
+from slimheads.evaluation.report import Report
 from slimheads.evaluation.seen import Seen
+from slimheads.inference.answers import Request
 from slimheads.inference.description import Description
 from slimheads.inference.predictor import Predictor
 from slimheads.support.errors import UserError, some
 
 _MOST_LISTED = 200
-
-
-class Model(NamedTuple):
-    predictor: Predictor
-    records: DataSet | None  # Those that it was trained on, if they are still there.
 
 
 class _Answer(NamedTuple):
@@ -36,22 +32,21 @@ class _Answer(NamedTuple):
     answer: str | None  # None if the model has no such head.
 
 
-def compare(new: Model, old: Model, data: DataSet, split: str, watcher: Watcher) -> dict[str, Any]:
-    """On those examples of the split that neither model trained on, nor on a member of their group."""
-    if old.predictor.task.input.kind != data.task.input.kind:
-        raise UserError(f"{old.predictor.path} takes {old.predictor.task.input.kind}s, so it cannot be compared here.")
-    if old.records is None and not data.digests(*SPLITS).issuperset(old.predictor.description.training_sketch):
+def compare(report: Report, old: Predictor, data: DataSet, watcher: Watcher) -> dict[str, Any]:
+    """On those of the report's examples that neither model trained on, nor on a member of their group."""
+    new, split, seen = report.predictor, report.examples.split, Seen.of(old, data)
+    if old.task.input.kind != data.task.input.kind:
+        raise UserError(f"{old.path} takes {old.task.input.kind}s, so it cannot be compared here.")
+    if seen.is_sketch and not seen.digests <= data.digests(*SPLITS):
         watcher.note(
-            f"Warning: {old.predictor.path} trained on examples that {data.path} lacks. Its own records are gone, so "
-            "copies of those that were saved again cannot be recognised, and would flatter it."
+            f"Warning: {old.path} trained on examples that {data.path} lacks. Its own records are gone, so copies of "
+            "those that were saved again cannot be recognised, and would flatter it."
         )
-    unseen = set.intersection(
-        *(Seen.of(one.predictor.description, one.records, data).cleared(data) for one in (new, old))
-    )
+    unseen = seen.cleared(data) & Seen.of(new, data).cleared(data)
     with watcher.progress("Comparing", 2) as advance:
-        olds = [one for one in _answers(old.predictor, data, split) if one.digest in unseen]
+        olds = [one for one in _answers(report, old, data, split) if one.digest in unseen]
         advance(1)
-        news = [one for one in _answers(new.predictor, data, split) if one.digest in unseen]
+        news = [one for one in _answers(report, new, data, split) if one.digest in unseen]
         advance(2)
     pairs = [(before, now) for before, now in zip(olds, news, strict=True) if None not in (before.answer, now.answer)]
     fixed = [(before, now) for before, now in pairs if before.answer != now.truth == now.answer]
@@ -62,16 +57,20 @@ def compare(new: Model, old: Model, data: DataSet, split: str, watcher: Watcher)
     is_better = sum(np.sign(list(gains.values()))) > 0
     count = len({now.name for _, now in pairs})
     return {
-        "model": str(old.predictor.path),
+        "model": str(old.path),
         "count": count,
-        "left_out": data.given_count(split) - count,
+        "left_out": data.example_count(split) - count,
         "old_accuracy": float(np.mean([before.answer == before.truth for before, _ in pairs])) if pairs else None,
         "new_accuracy": float(np.mean([now.answer == now.truth for _, now in pairs])) if pairs else None,
         "fixed_count": len(fixed),
         "broken_count": len(broken),
         "p_value": p_value,
         "verdict": "within noise" if p_value > RISK else "better" if is_better else "worse",
-        "changes": list(caller_changes(old.predictor.description, new.predictor.description)),
+        "changes": [
+            *_input_changes(old.task.input, new.task.input),
+            *_output_changes(old.description, new.description),
+            *report.changes_from(old),
+        ],
         "fixed": _listed(fixed),
         "broken": _listed(broken),
     }
@@ -82,15 +81,16 @@ def sign_test(wins: int, losses: int) -> float:
     return min(1.0, 2 * float(special.bdtr(min(wins, losses), wins + losses, 0.5))) if wins + losses else 1.0
 
 
-def caller_changes(old: Description, new: Description) -> Iterator[str]:
-    """What a program that was written for the old model must be ready for."""
-    before, now = old.task.input, new.task.input
+def _input_changes(before: InputSpec, now: InputSpec) -> Iterator[str]:
     if before.graph_shape != now.graph_shape:
         shapes = ("x".join(str(side or "any") for side in spec.graph_shape) for spec in (before, now))
         yield "The input size went from {} to {}.".format(*shapes)
-    for name in ("bit_depth", "token_pattern", "vocabulary"):
+    for name in now.preparation:
         if getattr(before, name, None) != getattr(now, name, None):
             yield f"The input's {name} changed. Ship the new model.json with the model."
+
+
+def _output_changes(old: Description, new: Description) -> Iterator[str]:
     if gone := [name for name in old.outputs if name not in new.outputs]:
         yield f"These output tensors are gone: {some(gone, 10)}."
     if added := [name for name in new.outputs if name not in old.outputs]:
@@ -107,29 +107,18 @@ def caller_changes(old: Description, new: Description) -> Iterator[str]:
         numbers = {name: number for number, name in enumerate(other.classes)}
         if moved := [name for number, name in enumerate(one.classes) if numbers.get(name, number) != number]:
             yield f"In '{other.name}', these classes have other numbers now: {some(moved, 10)}."
-    if old.inspection and new.inspection and old.inspection.threshold != new.inspection.threshold:
-        yield f"The verdict's threshold went from {old.inspection.threshold:.4g} to {new.inspection.threshold:.4g}."
 
 
-def _answers(predictor: Predictor, data: DataSet, split: str) -> Iterator[_Answer]:
-    """One for each label of the split, in its order."""
-    if predictor.task.reads_lines:
-        for batch in data.as_given(split):
-            reads = read_batch(predictor, data.task, batch)
-            for read, digest, group in zip(reads, batch.digests.tolist(), batch.groups.tolist(), strict=True):
-                yield _Answer(read.name, digest, group, "text", read.truth, read.answer)
-        return
-    own = [head for head, _ in predictor.task.questions]
-    places = {key(head.name): place for place, head in enumerate(own)}
-    for batch in data.converted_to(predictor.task.input).batches(split):
-        truths = scoring.truths(data.task, batch.labels)
-        answers = scoring.answers(predictor.task, predictor.probabilities(batch.inputs))[0]
-        for row, question in np.argwhere(truths != MISSING).tolist():
-            head = data.task.questions[question][0]
-            place = 0 if len(own) == truths.shape[1] == 1 else places.get(key(head.name))
-            answer = None if place is None else own[place].classes[answers[row, place]]
-            example = batch.names[row], int(batch.digests[row]), int(batch.groups[row])
-            yield _Answer(*example, head.name, head.classes[truths[row, question]], answer)
+def _answers(report: Report, predictor: Predictor, data: DataSet, split: str) -> Iterator[_Answer]:
+    """One for each label of the split, in its order. A lone question is named after whatever column it came from."""
+    is_lone = len(predictor.task.questions) == len(data.task.questions) == 1
+    for batch in report.batches(predictor, data, split):
+        predictions = predictor.answers.of(batch.names, batch.inputs, Request())
+        for row, truths in enumerate(report.truths(predictor, data.task, batch)):
+            given = {key(head): answer.label for head, answer in predictions[row].answers.items()}
+            for head, truth in truths.items():
+                answer = predictions[row].label if is_lone else given.get(key(head))
+                yield _Answer(batch.names[row], int(batch.digests[row]), int(batch.groups[row]), head, truth, answer)
 
 
 def _listed(pairs: list[tuple[_Answer, _Answer]]) -> list[dict[str, str | None]]:

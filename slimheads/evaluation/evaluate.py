@@ -1,124 +1,105 @@
 """The evaluation step: choose the examples, score them, and write the report folder."""
 
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, cast
 
-import numpy as np
-
+from slimheads.core.registry import provided
 from slimheads.core.statistics import effective_count, examples_needed
 from slimheads.core.task import MISSING
 from slimheads.core.watcher import SILENT, Watcher
 from slimheads.data.records import DataSet
-from slimheads.evaluation import examples as sources
-from slimheads.evaluation.comparison import Model, compare
-from slimheads.evaluation.line_scorer import LineResults, score_lines
+from slimheads.evaluation.comparison import compare
+from slimheads.evaluation.examples import Examples, check_records, own_records
 from slimheads.evaluation.metrics import Metrics
 from slimheads.evaluation.options import EvaluateOptions
+from slimheads.evaluation.report import Report
 from slimheads.evaluation.report_folder import report_folder
-from slimheads.evaluation.scorer import Results, score
 from slimheads.evaluation.seen import Seen
-from slimheads.evaluation.suspects import Doubts, Suspect, find_suspects, out_of_fold
-from slimheads.inference.description import FOLDS_FILE, RECORDS_POINTER
+from slimheads.inference.description import FOLDS_FILE
 from slimheads.inference.predictor import Predictor
 from slimheads.inference.runtimes import export_folder
-from slimheads.support.errors import UserError, some
+from slimheads.support.errors import UserError
+from slimheads.support.spreadsheet import csv_line
 from slimheads.support.stored import npz_values
-
-_FEWEST_TO_JUDGE = 3
 
 
 @dataclass(frozen=True)
 class Evaluation:
     metrics: dict[str, Any]  # What `metrics.json` holds.
-    results: Results | LineResults
+    report: Report
     report_path: Path | None
 
 
 def evaluate(model: Path, options: EvaluateOptions, watcher: Watcher = SILENT) -> Evaluation:
     """Scores an exported file, or an export folder, on records or on fresh captchas."""
     predictor = Predictor(model)
-    cross_validation = predictor.description.cross_validation
-    validation: Callable[[], sources.Examples]
-    data, rival = None, Predictor(options.compare_to) if options.compare_to else None
-    if not (options.record_path or options.split or rival) and sources.is_captcha_model(predictor.task):
-        draw = partial(sources.fresh_captchas, predictor.task, _fonts(predictor), options.num_images)
-        examples, validation, warnings = draw(options.seed), partial(draw, options.seed + 1), []
-    else:
-        data = DataSet.open(options.record_path) if options.record_path else _own_records(predictor)
-        examples = sources.from_records(predictor.task, data, options.split or "test")
-        validation = partial(sources.from_records, predictor.task, data, "validation")
-        warnings = _differences(predictor, data, examples)
-        if options.max_error and not (cross_validation or data.count("validation")):
-            raise UserError(f"{data.path} has no validation split, so too few examples to promise `max_error`.")
+    report_type: type[Report] = provided(predictor.task, "report", "REPORT")
+    rival, data, examples = Predictor(options.compare_to) if options.compare_to else None, None, None
+    if not (options.record_path or options.split or rival):
+        examples = report_type.fresh_examples(predictor, options.num_images, options.seed)
+    if examples is None:
+        data = DataSet.open(options.record_path) if options.record_path else own_records(predictor)
+        check_records(predictor.task, data, options.split or "test")
+        examples = report_type.from_records(predictor, data, options.split or "test")
+    report = report_type(predictor, examples)
+    held_out = _held_out(report, data, options, watcher) if options.max_error else []
 
     with ExitStack() as stack:
-        report = stack.enter_context(report_folder(options.report_dir)) if options.report_dir else None
-        results = _scorer(predictor)(predictor, examples, report.table if report else None, watcher)
+        folder = stack.enter_context(report_folder(options.report_dir)) if options.report_dir else None
+        _score(report, folder.table if folder else None, watcher)
         metrics = {
             "model": str(model),
             "network": predictor.description.network,
             "checkpoint": predictor.description.checkpoint,
             "data": examples.source,
             "split": examples.split,
-            "warnings": warnings,
-            **results.to_json(options.min_confidence),
+            "warnings": (_differences(predictor, data, examples) if data else []) + report.warnings(),
+            **report.metrics(options.min_confidence),
         }
-        if cross_validation:
-            metrics["cross_validation"] = cross_validation
-        if isinstance(results, Results):
-            if inspection := predictor.description.inspection:
-                metrics["inspection"] = results.inspected.to_json(inspection.threshold)
-            warnings += _missed_classes(results)
-            if report:
-                results.add_heat_maps(predictor)
+        if predictor.description.cross_validation:
+            metrics["cross_validation"] = predictor.description.cross_validation
         if options.max_error:
-            held_out = _out_of_fold(predictor) if cross_validation else _scored(predictor, validation(), watcher)
-            metrics["max_error"] = _promise(options.max_error, held_out, results)
+            metrics["max_error"] = _promise(options.max_error, held_out, report)
         if rival and data:
-            metrics["comparison"] = compare(
-                _with_records(predictor), _with_records(rival), data, examples.split, watcher
-            )
-        suspects = _suspects(predictor, data, examples.split, results, watcher) if report and data else None
-        return Evaluation(metrics, results, report.publish(metrics, results, suspects) if report else None)
+            metrics["comparison"] = compare(report, rival, data, watcher)
+        if not folder:
+            return Evaluation(metrics, report, None)
+        suspects = report.suspects(data, watcher) if data and not data.task.is_generated else None
+        return Evaluation(metrics, report, folder.publish(metrics, report, suspects))
 
 
-def _scorer(predictor: Predictor) -> Callable[..., Results | LineResults]:
-    return score_lines if predictor.task.reads_lines else score
+def _score(report: Report, table: IO[str] | None, watcher: Watcher) -> None:
+    """`table` gets the lines of predictions.csv."""
+    done, has_titles = 0, False
+    with watcher.progress("Scoring", report.examples.count) as advance:
+        for batch in report.examples.batches:
+            rows = report.add(batch)
+            if table:
+                for row in rows:
+                    table.write(("" if has_titles else csv_line(row.keys())) + csv_line(row.values()))
+                    has_titles = True
+            done += len(batch.names)
+            advance(done)
 
 
-def _suspects(
-    predictor: Predictor, data: DataSet, split: str, results: Results | LineResults, watcher: Watcher
-) -> list[Suspect] | None:
-    """None for drawn examples, whose labels are right, and for records with other classes than the model's."""
-    is_alike = predictor.task.reads_lines or data.task.heads == predictor.task.heads
-    if not is_alike or data.task.is_drawn:
-        return None
-    known: dict[str, Doubts] = {}
-    if isinstance(results, Results):
-        rivals, doubts = map(np.concatenate, zip(*results.doubts, strict=True))
-        known[split] = rivals, doubts
-    path = export_folder(predictor.path) / FOLDS_FILE
-    is_own = data.fingerprint == predictor.description.fingerprint and predictor.description.cross_validation
-    if is_own and path.exists() and "doubts" in (folds := npz_values(path.read_bytes())):
-        known |= out_of_fold(folds, data)
-    return find_suspects(predictor, data, known, watcher)
-
-
-def _with_records(predictor: Predictor) -> Model:
-    with suppress(UserError):
-        if (data := _own_records(predictor)).fingerprint == predictor.description.fingerprint:
-            return Model(predictor, data)
-    return Model(predictor, None)
-
-
-def _scored(predictor: Predictor, examples: sources.Examples, watcher: Watcher) -> list[tuple[Metrics, float]]:
-    """For each question, its metrics and how many independent examples they are worth."""
-    results = _scorer(predictor)(predictor, examples, None, watcher)
-    return [(metrics, results.evidence(place)) for place, metrics in enumerate(results.questions)]
+def _held_out(
+    report: Report, data: DataSet | None, options: EvaluateOptions, watcher: Watcher
+) -> list[tuple[Metrics, float]]:
+    """For each question, its metrics on other examples than the report's, and their effective count."""
+    predictor = report.predictor
+    if predictor.description.cross_validation:
+        return _out_of_fold(predictor)
+    if data and not data.labelled_count("validation"):
+        raise UserError(f"{data.path} has no validation split, so too few examples to promise `max_error`.")
+    if data:
+        examples = report.from_records(predictor, data, "validation")
+    else:
+        examples = cast(Examples, report.fresh_examples(predictor, options.num_images, options.seed + 1))
+    other = type(report)(predictor, examples)
+    _score(other, None, watcher)
+    return [(metrics, effective_count(other.groups(question))) for question, metrics in enumerate(other.questions)]
 
 
 def _out_of_fold(predictor: Predictor) -> list[tuple[Metrics, float]]:
@@ -136,60 +117,26 @@ def _out_of_fold(predictor: Predictor) -> list[tuple[Metrics, float]]:
     return questions
 
 
-def _missed_classes(results: Results) -> list[str]:
-    missed: list[str] = []
-    for (head, _), metrics in zip(results.task.questions, results.questions, strict=True):
-        prefix = "" if results.task.exclusive else f"{head.name}: "
-        rows = sorted(metrics.by_class().items(), key=lambda pair: -pair[1]["count"])
-        missed += [
-            f"{prefix}{head.classes[number]} ({round(row['recall'] * row['count']):,} of {row['count']:,} found)"
-            for number, row in rows
-            if row["count"] >= _FEWEST_TO_JUDGE and row["recall"] < 0.5
-        ]
-    verdict = " A defect under the wrong name can still be rejected." if results.task.good_class else ""
-    return [f"These classes are mostly missed: {some(missed)}.{verdict}"] if missed else []
-
-
-def _own_records(predictor: Predictor) -> DataSet:
-    folder = export_folder(predictor.path)
-    pointer = folder / RECORDS_POINTER
-    relative = pointer.read_text("utf-8") if pointer.exists() else predictor.description.records
-    records = (folder.resolve() / relative).resolve()
-    if not records.is_file():
-        raise UserError(f"The records of {predictor.path} are not where they were. Give them with `record_path`.")
-    return DataSet.open(records)
-
-
-def _fonts(predictor: Predictor) -> tuple[str, ...]:
-    """A model holds only the names of its captchas' fonts. Its records have their paths."""
-    fonts = predictor.task.origin.get("fonts", ())
-    if not all(Path(font).is_absolute() for font in fonts):
-        fonts = _own_records(predictor).task.origin.get("fonts", ())
-    return tuple(fonts)
-
-
-def _differences(predictor: Predictor, data: DataSet, examples: sources.Examples) -> list[str]:
+def _differences(predictor: Predictor, data: DataSet, examples: Examples) -> list[str]:
     warnings = predictor.spec.differences(data.task.input)
     if examples.split == "validation" and data.fingerprint == predictor.description.fingerprint:
         warnings.append(
             "The validation split chose the checkpoint and the calibration, so this score is a little high."
         )
-    if unknown := [name for name in examples.task.classes if name not in predictor.task.classes]:
-        warnings.append(f"The model has no class {some(unknown)}. Those examples count as errors.")
     if examples.near_copy_count and not examples.sets_near_copies_apart:
         warnings.append("Every one of these examples has a near-copy in training, so this score is too high.")
-    seen = Seen.of(predictor.description, _with_records(predictor).records, data)
+    seen = Seen.of(predictor, data)
     if fraction := seen.fraction_of(data.digests(examples.split)):
         warnings.append(f"The model was trained on about {fraction:.0%} of these examples, so this score is too high.")
     return warnings
 
 
-def _promise(max_error: float, held_out: list[tuple[Metrics, float]], results: Results | LineResults) -> dict[str, Any]:
-    """For each question, a threshold chosen on `held_out` and what it gives on `results`."""
+def _promise(max_error: float, held_out: list[tuple[Metrics, float]], report: Report) -> dict[str, Any]:
+    """For each question, a threshold chosen on `held_out` and what it gives on the report's examples."""
     questions: dict[str, Any] = {}
-    for place, (head, _) in enumerate(results.task.questions):
-        (chosen_on, evidence), scored = held_out[place], results.questions[place]
-        cut = chosen_on.threshold_for(max_error, evidence)
+    for index, (head, _) in enumerate(report.task.questions):
+        (chosen_on, effective), scored = held_out[index], report.questions[index]
+        cut = chosen_on.threshold_for(max_error, effective)
         if cut and scored.count:
             result = scored.cut(cut.threshold)
             error = f"{result.wrong / result.accepted:.3%}" if result.accepted else "none"
@@ -203,8 +150,8 @@ def _promise(max_error: float, held_out: list[tuple[Metrics, float]], results: R
             needed = examples_needed(max_error)
             summary = (
                 f"There are too few examples to promise an error of {max_error:.3%}: that takes {needed:,} confident "
-                f"answers without a mistake, and more with any. What was held out is worth {evidence:,.0f} independent "
-                "examples" + (", with too many confident mistakes." if evidence >= needed else ".")
+                f"answers without a mistake, and more with any. What was held out counts as {effective:,.0f} "
+                "independent examples" + (", with too many confident mistakes." if effective >= needed else ".")
             )
             questions[head.name] = {"threshold": None}
         questions[head.name]["summary"] = summary

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from slimheads.core.statistics import examples_needed, is_proven_below
+from slimheads.core.statistics import examples_needed, interval, is_proven_below
 
 BINS = 10_000  # Thresholds are found to four decimals.
 
@@ -88,9 +88,9 @@ class Metrics:
 
     def cuts(self) -> list[Cut]:
         """At every threshold that changes anything, lowest first."""
-        return [self.cut(int(place) / BINS) for place in np.flatnonzero(self._seen)]
+        return [self.cut(int(index) / BINS) for index in np.flatnonzero(self._seen)]
 
-    def threshold_for(self, max_error: float, evidence: float | None = None) -> Cut | None:
+    def threshold_for(self, max_error: float, effective: float | None = None) -> Cut | None:
         """The lowest threshold whose error is proven to be under `max_error`.
 
         Thresholds are tested from the top down, and the first failure ends the search. Taking any that passed would
@@ -98,14 +98,34 @@ class Metrics:
         """
         if not self.count:
             return None
-        worth = (evidence or self.count) / self.count
+        weight = (effective or self.count) / self.count
         # The start depends on the confidences alone. It leaves room for a few confident mistakes where it can.
         needed = examples_needed(max_error)
-        start = max(needed, min(3 * needed, self.count * worth / 2))
+        start = max(needed, min(3 * needed, self.count * weight / 2))
         proven = None
         for cut in reversed(self.cuts()):
-            if cut.accepted * worth >= start:
-                if not is_proven_below(max_error, cut.wrong * worth, cut.accepted * worth):
+            if cut.accepted * weight >= start:
+                if not is_proven_below(max_error, cut.wrong * weight, cut.accepted * weight):
                     break
                 proven = cut
         return proven
+
+    def charts(self) -> dict[str, Any]:
+        """What confidence.html shows."""
+        return {
+            "cuts": [self.cut(threshold).to_json() for threshold in (0, 0.5, 0.8, 0.9, 0.95, 0.99)],
+            "curve": self._error_curve(),
+            "reliability": [
+                {"confidence": confidence, "accuracy": accuracy, "count": count, "interval": interval(accuracy, count)}
+                for confidence, accuracy, count in self.reliability()
+            ],
+            "calibration_error": self.calibration_error,
+        }
+
+    def _error_curve(self) -> dict[str, Any]:
+        """Error against share accepted, as points from 0 to 1, with the round error rate at the top of the chart."""
+        # The first few answers would swing the curve off the scale.
+        cuts = [cut for cut in self.cuts() if cut.accepted >= 0.05 * cut.count]
+        points = {round(cut.accepted / cut.count, 3): cut.wrong / cut.accepted for cut in reversed(cuts)}
+        top = next(top for top in (0.004, 0.008, 0.02, 0.04, 0.1, 0.2, 0.4, 0.6, 1) if top >= max(points.values()))
+        return {"top": top, "points": [(fraction, error / top) for fraction, error in points.items()]}

@@ -4,16 +4,16 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from slimheads.core import options as rules
-from slimheads.core.options import Count, FilePath, Options, Share, Whole
+from slimheads.core.options import Count, ErrorRate, FilePath, Fraction, Options, Whole, option
 
 
 @dataclass(frozen=True)
 class EvaluateOptions(Options):
-    record_path: FilePath | None = None
-    split: Annotated[str, rules.one_of("train", "validation", "test")] | None = None
-    report_dir: FilePath | None = None
-    compare_to: FilePath | None = None
-    min_confidence: Share = 0.9
-    max_error: Annotated[float, rules.number(float, 1e-9, 0.99, "a rate such as 0.001")] | None = None
-    num_images: Count = 10_000  # This and the seed are for fresh captchas.
-    seed: Whole = 0
+    record_path: FilePath | None = option("default: fresh captchas for a captcha model, else the model's own records")
+    split: Annotated[str, rules.one_of("train", "validation", "test")] | None = option("default: test")
+    report_dir: FilePath | None = option("gets metrics.json, predictions.csv, suspects.csv and report.html")
+    compare_to: FilePath | None = option("an earlier export, to score on the same examples")
+    min_confidence: Fraction = option("the threshold to report on", 0.9)
+    max_error: ErrorRate | None = option("find a threshold that keeps the error under this rate")
+    num_images: Count = option("how many fresh captchas", 10_000)
+    seed: Whole = option("of the fresh captchas", 0)

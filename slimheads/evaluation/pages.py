@@ -10,22 +10,27 @@ import jinja2
 import numpy as np
 
 from slimheads.core.inputs.image_files import encode_png
+from slimheads.data.packing.corrections import example_id
+from slimheads.support.terminal import percent
+
+_PACKAGE = Path(__file__).parent.parent  # Templates name each other by their paths within it.
 
 
-def render_page(template: str, **values: Any) -> str:
+def render_page(template: Path, **values: Any) -> str:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("slimheads", "evaluation"),
+        loader=jinja2.FunctionLoader(lambda name: (_PACKAGE / name).read_text("utf-8")),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["percent"] = lambda value, digits=2: "–" if value is None else f"{value:.{digits}%}"
+    environment.filters["percent"] = percent
     environment.filters["number"] = "{:,}".format
     environment.filters["picture"] = _data_url
+    environment.filters["example_id"] = example_id
     script = Path(__file__).with_name("labelling.js").read_text("utf-8")
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    return environment.get_template(template).render(script=script, script_hash=script_hash, **values)
+    return environment.get_template(str(template)).render(script=script, script_hash=script_hash, **values)
 
 
 def _data_url(pixels: np.ndarray) -> str:

@@ -1,113 +1,122 @@
-"""`report.html`: the figures, the mistakes and the charts."""
+"""What evaluation asks of a kind: how its examples are scored, and what is shown of that."""
 
-import math
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from slimheads.core.statistics import interval
-from slimheads.core.task import Head
-from slimheads.data.packing.corrections import example_id
-from slimheads.evaluation.line_scorer import LineResults
+from slimheads.core.task import Task
+from slimheads.core.watcher import Watcher
+from slimheads.data.records import DataSet
+from slimheads.data.shards import Batch
+from slimheads.evaluation.examples import Examples
 from slimheads.evaluation.metrics import Metrics
-from slimheads.evaluation.pages import render_page
-from slimheads.evaluation.scorer import Case, Results
-from slimheads.evaluation.suspects import SHOWN, Suspect
+from slimheads.inference.predictor import Predictor
+from slimheads.support.errors import counted
 
-_MATRIX_CLASSES = 100
+Row = dict[str, str]  # Of predictions.csv, by title.
 
 
-def render(metrics: dict[str, Any], results: Results | LineResults, suspects: list[Suspect] | None) -> str:
-    common = {"m": metrics, "task": results.task, "suspects": suspects and suspects[:SHOWN], "example_id": example_id}
-    if isinstance(results, LineResults):
-        return render_page("lines.html", results=results, q=_confidence(results.questions[0]), **common)
-    questions = [
-        _question(head, question, mistakes)
-        for (head, _), question, mistakes in zip(
-            results.task.questions, results.questions, results.mistakes, strict=True
+class Table(NamedTuple):
+    titles: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    numbers_from: int | None = 1
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A label that is likely wrong."""
+
+    name: str
+    digest: int
+    split: str
+    head: str
+    label: str
+    answer: str  # The likeliest other label.
+    doubt: float  # From 0 to 1.
+    content: np.ndarray | str | None = None  # For the first SHOWN_SUSPECTS at least.
+
+
+SHOWN_SUSPECTS = 200
+
+
+class Report(ABC):
+    """What a model made of some examples, gathered batch by batch. A kind names its subclass as `REPORT`."""
+
+    template: ClassVar[Path]  # It extends evaluation/page.html, and gets `report`, its metrics as `m`, and `task`.
+
+    def __init__(self, predictor: Predictor, examples: Examples) -> None:
+        self.predictor, self.examples, self.task = predictor, examples, examples.task
+        self.questions = [Metrics() for _ in self.task.questions]
+        self._groups: list[list[np.ndarray]] = [[] for _ in self.questions]
+
+    @staticmethod
+    def batches(predictor: Predictor, data: DataSet, split: str) -> Iterator[Batch]:
+        """With inputs as the model's `Answers` take them, and the records' own labels."""
+        return data.converted_to(predictor.task.input).batches(split)
+
+    @staticmethod
+    def truths(predictor: Predictor, task: Task, batch: Batch) -> list[dict[str, str]]:
+        return predictor.answers.truths(task, batch.labels)
+
+    @classmethod
+    def from_records(cls, predictor: Predictor, data: DataSet, split: str) -> Examples:
+        return Examples(
+            data.task, str(data.path), split, data.example_count(split), cls.batches(predictor, data, split)
         )
-        if question.count
-    ]
-    inspection = _inspection(results, metrics["inspection"]["threshold"]) if "inspection" in metrics else None
-    groups = [members for members in results.shown_groups.values() if len(members) > 1]
-    return render_page(
-        "report.html",
-        questions=questions,
-        groups=groups,
-        near_copies=results.near_copies,
-        inspection=inspection,
-        **common,
+
+    @staticmethod
+    def fresh_examples(predictor: Predictor, count: int, seed: int) -> Examples | None:
+        """New ones, for a model whose examples are generated."""
+        return None
+
+    @abstractmethod
+    def add(self, batch: Batch) -> Iterable[Row]:
+        """Scores the batch, calling `count` for each question."""
+
+    def count(
+        self, question: int, truths: np.ndarray, answers: np.ndarray, confidences: np.ndarray, groups: np.ndarray
+    ) -> None:
+        self.questions[question].add(truths, answers, confidences)
+        self._groups[question].append(groups)
+
+    def groups(self, question: int | None = None) -> np.ndarray:
+        """The group of each example that was counted for a question, or for each in turn."""
+        return np.concatenate(self._groups[question] if question is not None else list(chain(*self._groups)))
+
+    @abstractmethod
+    def metrics(self, min_confidence: float) -> dict[str, Any]:
+        """For metrics.json. It needs `count`, `groups` and `accuracy`."""
+
+    def warnings(self) -> list[str]:
+        return []
+
+    @abstractmethod
+    def summary(self, metrics: dict[str, Any]) -> Iterable[str | Table]:
+        """For the console."""
+
+    def suspects(self, data: DataSet, watcher: Watcher) -> list[Suspect] | None:
+        """From every split, the most doubtful first. None if the labels cannot be checked."""
+        return None
+
+    def changes_from(self, old: Predictor) -> Iterator[str]:
+        """What else a program that was written for `old` would notice."""
+        return iter(())
+
+
+def scored_on(metrics: dict[str, Any]) -> str:
+    if metrics["split"] == "fresh":
+        return counted(metrics["count"], "fresh captcha")
+    return f"{counted(metrics['count'], metrics['split'] + ' example')} of {metrics['data']}"
+
+
+def span(interval: Sequence[float], metrics: dict[str, Any] | None = None) -> str:
+    """With `metrics`, it says so if the interval rests on groups."""
+    groups = (
+        f", counting {counted(metrics['groups'], 'group')}" if metrics and metrics["groups"] < metrics["count"] else ""
     )
-
-
-def _inspection(results: Results, threshold: float) -> dict[str, Any]:
-    inspected = results.inspected
-    shown: dict[str, Any] = {
-        "escapes": [pair for pair in results.least_rejected if pair[0] < threshold],
-        "false_rejects": [pair for pair in results.most_rejected if pair[0] >= threshold],
-        "curve": None,
-    }
-    if not inspected.has_both:
-        return shown
-    edges = np.linspace(0, 1, 21)
-    shares = np.array([np.histogram(scores, edges)[0] / len(scores) for scores in (inspected.good, inspected.defects)])
-    top = math.ceil(shares.max() * 5) / 5
-    scores = np.quantile(np.concatenate([inspected.good, inspected.defects]), np.linspace(0, 1, 400))
-    escapes, false_rejects = inspected.rates(np.append(scores, 2))
-    round_thresholds = [0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9]
-    return shown | {
-        "top": top,
-        "bins": np.column_stack([edges[:-1], *(shares / top)]).tolist(),
-        "curve": np.column_stack([false_rejects, escapes]).tolist(),
-        "table": np.column_stack([round_thresholds, *inspected.rates(np.array(round_thresholds))]).tolist(),
-    }
-
-
-def _question(head: Head, metrics: Metrics, mistakes: list[Case]) -> dict[str, Any]:
-    names, rows = head.classes, metrics.by_class()
-    confusions = [(pair, count) for pair, count in metrics.pairs.most_common() if pair[0] != pair[1]]
-    shown = sorted(sorted(rows, key=lambda number: -rows[number]["count"])[:_MATRIX_CLASSES])
-
-    def cell(truth: int, answer: int) -> dict[str, Any]:
-        count = metrics.pairs[truth, answer]
-        depth = 0.15 + 0.85 * math.sqrt(count / max(rows[truth]["count"], 1))
-        return {"count": count, "answer": names[answer], "is_right": truth == answer, "depth": round(depth, 2)}
-
-    return {
-        "name": head.name,
-        "count": metrics.count,
-        "classes": sorted(({"name": names[number], **row} for number, row in rows.items()), key=_by_misses),
-        "confusions": [
-            {"truth": names[truth], "answer": names[answer], "count": count, "share": count / rows[truth]["count"]}
-            for (truth, answer), count in confusions[:12]
-        ],
-        "matrix": [(names[truth], [cell(truth, answer) for answer in shown]) for truth in shown],
-        "mistakes": mistakes,
-        **_confidence(metrics),
-    }
-
-
-def _confidence(metrics: Metrics) -> dict[str, Any]:
-    return {
-        "cuts": [metrics.cut(threshold).to_json() for threshold in (0, 0.5, 0.8, 0.9, 0.95, 0.99)],
-        "curve": _error_curve(metrics),
-        "reliability": [
-            {"confidence": confidence, "accuracy": accuracy, "count": count, "interval": interval(accuracy, count)}
-            for confidence, accuracy, count in metrics.reliability()
-        ],
-        "calibration_error": metrics.calibration_error,
-    }
-
-
-def _by_misses(row: dict[str, Any]) -> tuple[int, float]:
-    """Sorted by F1 alone, classes with one example would fill the top."""
-    return -round(row["count"] * (1 - row["recall"])), row["f1"]
-
-
-def _error_curve(metrics: Metrics) -> dict[str, Any]:
-    """Error against share accepted, as points from 0 to 1, with the round error rate at the top of the chart."""
-    # The first few answers would swing the curve off the scale.
-    cuts = [cut for cut in metrics.cuts() if cut.accepted >= 0.05 * cut.count]
-    points = {round(cut.accepted / cut.count, 3): cut.wrong / cut.accepted for cut in reversed(cuts)}
-    top = next(top for top in (0.004, 0.008, 0.02, 0.04, 0.1, 0.2, 0.4, 0.6, 1) if top >= max(points.values()))
-    return {"top": top, "points": [(share, error / top) for share, error in points.items()]}
+    return f"95% interval {interval[0]:.2%} to {interval[1]:.2%}{groups}"

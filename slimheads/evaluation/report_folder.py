@@ -8,10 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from slimheads.evaluation.line_scorer import LineResults
-from slimheads.evaluation.report import render
-from slimheads.evaluation.scorer import Results
-from slimheads.evaluation.suspects import Suspect
+from slimheads.evaluation.pages import render_page
+from slimheads.evaluation.report import SHOWN_SUSPECTS, Report, Suspect
 from slimheads.support import files
 from slimheads.support.ledger import Ledger, refuse_others
 from slimheads.support.spreadsheet import csv_line
@@ -21,12 +19,12 @@ METRICS, PAGE, TABLE, SUSPECTS = "metrics.json", "report.html", "predictions.csv
 
 
 @dataclass(frozen=True)
-class Report:
+class ReportFolder:
     stage: Path
     table: IO[str]
     ledger: Ledger
 
-    def publish(self, metrics: dict[str, Any], results: Results | LineResults, suspects: list[Suspect] | None) -> Path:
+    def publish(self, metrics: dict[str, Any], report: Report, suspects: list[Suspect] | None) -> Path:
         """Returns the page's path."""
         self.table.close()
         _mark_if_not_ascii(self.stage / TABLE)
@@ -36,7 +34,9 @@ class Report:
             titles = "input", "split", "head", "label", "answer", "doubt"
             files.write_whole(self.stage / SUSPECTS, "".join(map(csv_line, [titles, *rows])))
             _mark_if_not_ascii(self.stage / SUSPECTS)
-        files.write_whole(self.stage / PAGE, render(metrics, results, suspects))
+        shown = suspects and suspects[:SHOWN_SUSPECTS]
+        values = {"m": metrics, "task": report.task, "is_typed": report.predictor.answers.is_typed}
+        files.write_whole(self.stage / PAGE, render_page(report.template, report=report, suspects=shown, **values))
         files.write_whole(self.stage / METRICS, to_json(metrics))
         self.ledger.add_to(self.stage)
         files.publish(self.stage, METRICS, self.ledger.own_files())
@@ -44,13 +44,13 @@ class Report:
 
 
 @contextmanager
-def report_folder(folder: Path) -> Iterator[Report]:
+def report_folder(folder: Path) -> Iterator[ReportFolder]:
     ledger, names = Ledger(folder, "report"), (METRICS, PAGE, TABLE, SUSPECTS)
     # A report from before there were ledgers is known by its page.
     is_older = not ledger.path.exists() and (folder / PAGE).is_file() and _is_report(folder / PAGE)
     refuse_others(folder, names, names[:3] if is_older else ledger.own_files(), "report_dir")
     with files.staging(folder, "report") as stage, (stage / TABLE).open("w", encoding="utf-8", newline="") as table:
-        yield Report(stage, table, ledger)
+        yield ReportFolder(stage, table, ledger)
 
 
 def _is_report(page: Path) -> bool:

@@ -2,17 +2,17 @@
 
 import math
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from slimheads.core.inputs import images
 from slimheads.data.sketches import sketch
 from slimheads.data.sources import reviewed
 from slimheads.evaluation.pages import render_page
-from slimheads.inference.predictor import Prediction, Predictor
+from slimheads.inference.answers import Prediction
+from slimheads.inference.predictor import Predictor
 from slimheads.support import files
 from slimheads.support.ledger import PREFIX, Ledger, refuse_others
 
@@ -26,7 +26,7 @@ class _Item:
     name: str  # The whole path, or the text.
     answers: dict[str, str]
     confidence: float  # That all the answers are right.
-    verdict: str | None
+    remarks: list[str]  # The other cells that `predict` prints for it.
 
 
 class Review:
@@ -41,12 +41,10 @@ class Review:
         name = os.path.abspath(prediction.input) if is_file else prediction.input.strip()
         if not name:
             return
-        answers = {head: answer.top[0][0] for head, answer in prediction.answers.items()}
-        if prediction.verdict:
-            task = self._predictor.task
-            answers[task.questions[task.good_place[0]][0].name] = prediction.defect or task.good_class or ""
+        answers = self._predictor.answers.suggestion(prediction)
         confidence = math.prod(one.confidence for one in prediction.answers.values())
-        self._items[name] = _Item(name, answers, confidence, prediction.verdict)
+        own = self._predictor.answers.to_row(replace(prediction, answers={}), as_csv=False)
+        self._items[name] = _Item(name, answers, confidence, list(own.values())[1:])
         self._count += 1
         if len(self._items) >= 2 * _MOST_CANDIDATES:
             self._items = {item.name: item for item in self._least_sure()}
@@ -60,7 +58,12 @@ class Review:
             kept = self._keep(Path(item.name)) if self._predictor.spec.comes_in_files else []
             shown.append((item, self._shown(kept[1] if kept else item.name), kept))
         values = {"items": shown, "count": self._count, "kept_titles": list(reviewed.TITLES)}
-        page = render_page("review.html", task=self._predictor.task, **values)
+        page = render_page(
+            Path(__file__).with_name(PAGE),
+            task=self._predictor.task,
+            is_typed=self._predictor.answers.is_typed,
+            **values,
+        )
         with files.staging(self._folder, "review") as stage:
             files.write_whole(stage / PAGE, page)
             self._ledger.add_to(stage)
@@ -80,10 +83,9 @@ class Review:
         return [identity, str(copy)]
 
     def _shown(self, name: str) -> np.ndarray | str:
-        spec = self._predictor.spec
-        if not spec.comes_in_files:
-            return name
-        pixels = images.flatten(images.load(name), getattr(spec, "bit_depth", None))
+        pixels = self._predictor.spec.shown(name)
+        if isinstance(pixels, str):
+            return pixels
         scale = min(1, 400 / max(pixels.shape[:2]))
         size = [max(1, round(side * scale)) for side in pixels.shape[1::-1]]
         return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA).reshape(*size[::-1], -1)
@@ -94,8 +96,8 @@ def most_telling(doubts: np.ndarray, sketches: np.ndarray, most: int) -> list[in
     order: list[int] = []
     distances = np.ones(len(doubts))
     for _ in range(min(most, len(doubts))):
-        worth = (doubts + 0.01) * (distances + 0.001)
-        worth[order] = -1
-        order.append(int(worth.argmax()))
+        priority = (doubts + 0.01) * (distances + 0.001)
+        priority[order] = -1
+        order.append(int(priority.argmax()))
         distances = np.minimum(distances, (1 - sketches @ sketches[order[-1]]).clip(0))
     return order

@@ -7,20 +7,23 @@ import numpy as np
 from slimheads.core.task import SPLITS
 from slimheads.data.packing.earlier import former_digests
 from slimheads.data.records import SKETCH_SIZE, DataSet
-from slimheads.inference.description import Description
+from slimheads.evaluation.examples import training_records
+from slimheads.inference.predictor import Predictor
 
 
 @dataclass(frozen=True)
 class Seen:
     digests: set[int]
     reach: float = np.inf  # Of larger digests there is no telling.
+    is_sketch: bool = False
 
     @staticmethod
-    def of(model: Description, own_records: DataSet | None, data: DataSet) -> "Seen":
+    def of(predictor: Predictor, data: DataSet) -> "Seen":
         """Without its records, a model knows only the smallest of its training digests, and no picture's look."""
+        model, own_records = predictor.description, training_records(predictor)
         digests = set(model.training_sketch)
         if own_records is None:
-            return Seen(digests, max(digests) if len(model.training_sketch) == SKETCH_SIZE else np.inf)
+            return Seen(digests, max(digests) if len(model.training_sketch) == SKETCH_SIZE else np.inf, is_sketch=True)
         digests |= own_records.digests(*SPLITS[: 2 if model.cross_validation else 1])
         if own_records.fingerprint != data.fingerprint:
             former = former_digests(own_records, data.digests(*SPLITS), data.contents)

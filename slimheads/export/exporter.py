@@ -6,27 +6,28 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
+from typing import Any
 
 import numpy as np
 
-from slimheads.core.scoring import Tally, answers
 from slimheads.core.task import Task
 from slimheads.core.watcher import SILENT, Watcher
 from slimheads.data.records import DataSet
-from slimheads.data.samples import Validation, take_samples, validation_batches
-from slimheads.export import companions
 from slimheads.export.folder import ALWAYS, ExportFolder
 from slimheads.export.formats import CHECKPOINT, FORMATS, Format
 from slimheads.export.graphs import InferenceGraph
-from slimheads.export.held_out import settle
 from slimheads.export.onnx_files import INT8_NAME, write_int8
 from slimheads.export.options import ExportOptions
 from slimheads.export.sample import write_sample
 from slimheads.export.writer import CheckedFile, Writer
-from slimheads.inference.description import DEFAULT_FOLDER, FILE_NAME, FOLDS_FILE, RECORDS_POINTER, Description
+from slimheads.inference.answers import Request
+from slimheads.inference.description import DEFAULT_FOLDER, FILE_NAME, RECORDS_POINTER, Description
 from slimheads.inference.predictor import Predictor
-from slimheads.modeling.networks.network import Values
-from slimheads.modeling.runs import HeldOut, Run, Samples, find_checkpoint
+from slimheads.modeling import provenance
+from slimheads.modeling.network import Values
+from slimheads.modeling.objective import HeldOut, objective_type
+from slimheads.modeling.runs import Run, Samples, find_checkpoint
+from slimheads.modeling.samples import Validation, take_samples, validation_batches
 from slimheads.support import files
 from slimheads.support.errors import UserError
 
@@ -36,8 +37,7 @@ class Export:
     folder: Path
     description: Description
     files: list[CheckedFile]
-    accuracies: dict[str, float]  # On validation examples, by file, if an int8 model was made.
-    agreement: float | None  # In their place if it trained on those examples: the share that int8 answers alike.
+    remarks: list[str]  # On the int8 file, and from the model's kind.
 
 
 def export(
@@ -57,53 +57,68 @@ def export(
         records: To calibrate on, in place of the examples that the run keeps.
         watcher: Hears of progress, and of any format that is left out.
     """
-    options = options or ExportOptions()
+    options = options or ExportOptions.pick({})
     run, step = find_checkpoint(checkpoint)
-    folder = folder or run.folder / DEFAULT_FOLDER
-    target = ExportFolder(folder)
-    quantize = options.quantize or INT8_NAME in target.own
-    asked = {*(options.formats or FORMATS), *["onnx"] * quantize}
-    chosen = [one for name, one in FORMATS.items() if name in asked or target.own.intersection(one.files)]
-    beside = companions.names(run)
-    target.check_room([*ALWAYS, *beside, *(name for one in chosen for name in one.files), *[INT8_NAME] * quantize])
-
+    check_options(run.task, options)
+    target = ExportFolder(folder or run.folder / DEFAULT_FOLDER)
     values, (samples, validation) = run.values(step), _examples(run, records, watcher)
-    description = _uncalibrated(run, step)
+    chosen = _formats(options, target, samples)
+    target.check_room([*ALWAYS, *(name for one in chosen for name in one.files)])
+
+    description = _uncalibrated(run, step, target.earlier_details())
     held_out = _held_out(run, values, description, validation)
-    description, folds_file = settle(
-        run, description, held_out, options.max_escapes or target.max_escapes(run), watcher
-    )
-    with files.staging(folder, "export") as stage, watcher.progress("Exporting", len(chosen) + 1) as advance:
+    description, beside = run.objective.settle(run, description, held_out, options, watcher)
+    beside |= run.task.input.companions()
+    beside["NOTICE"] = provenance.notice(run).encode()
+    beside[RECORDS_POINTER] = files.path_from(target.path, records or run.records).encode()
+
+    with files.staging(target.path, "export") as stage:
+        for name, content in beside.items():
+            files.write_whole(stage / name, content)
+        writer = _write_formats(stage, run, values, description, chosen, samples, watcher)
+        checked = [writer.checked[one] for one in (*chosen, CHECKPOINT) if one in writer.checked]
+        remarks = list(_int8_remarks(stage, run, samples)) + run.objective.remarks(writer.description)
+        files.write_whole(stage / FILE_NAME, writer.description.to_json())
+        target.publish(stage, [name for one in chosen if one not in writer.checked for name in one.files])
+    for failure in writer.failures.values():
+        watcher.note(f"Warning: {failure}, so it is left out. The other files are sound.")
+    return Export(target.path, writer.description, checked, remarks)
+
+
+def check_options(task: Task, options: ExportOptions) -> None:
+    options.refuse_all_but([ExportOptions, *objective_type(task).export_options], "this kind of task")
+
+
+def _formats(options: ExportOptions, target: ExportFolder, samples: Samples) -> list[Format]:
+    """Those that are asked for, and those that the folder already holds."""
+    wants_int8 = options.quantize or INT8_NAME in target.own
+    names = set(options.formats or FORMATS) | ({"onnx"} if wants_int8 else set())
+    chosen = [one for name, one in FORMATS.items() if name in names or target.own.intersection(one.files)]
+    return [*chosen, _int8_format(samples)] if wants_int8 else chosen
+
+
+def _write_formats(
+    stage: Path,
+    run: Run,
+    values: Values,
+    description: Description,
+    chosen: list[Format],
+    samples: Samples,
+    watcher: Watcher,
+) -> Writer:
+    with watcher.progress("Exporting", len(chosen) + 1) as advance:
         with closing(InferenceGraph.build(run, values, description, folded=False)) as reference:
-            description = reference.description
-            writer = Writer(stage, run, reference, samples.training_inputs[: 8 if run.network.frozen else 32])
+            writer = Writer(stage, reference, samples.training_inputs[: 8 if run.network.frozen else 32])
             write_sample(stage, reference)
         # One graph at a time, since each holds several copies of the weights.
         for planar in sorted({False, *(one.planar for one in chosen)}):
-            with closing(InferenceGraph.build(run, values, description, folded=True, planar=planar)) as graph:
+            with closing(InferenceGraph.build(run, values, writer.description, folded=True, planar=planar)) as graph:
                 for one in (one for one in (*chosen, CHECKPOINT) if one.planar == planar):
                     writer.write(one, graph)
                     advance(len(writer.checked) + len(writer.failures))
-        failures, int8 = writer.failures, _int8_format(samples)
-        if all(one in failures for one in chosen):
-            raise UserError(f"{failures[chosen[0]]}, so nothing was exported. Try another checkpoint or `formats`.")
-        if quantize and FORMATS["onnx"] not in failures:
-            writer.write(int8, reference, tolerance=math.inf)
-        checked = [writer.checked[one] for one in (*chosen, CHECKPOINT, int8) if one in writer.checked]
-        compared = (FORMATS["onnx"], int8) if int8 in writer.checked and len(samples.validation_inputs) else ()
-        paths = [stage / one.file_name for one in compared]
-        accuracies = {} if run.recipe.folds else {path.name: _accuracy(path, samples) for path in paths}
-        agreement = _agreement(paths, samples) if paths and run.recipe.folds else None
-        companions.write(run, stage)
-        if folds_file:
-            files.write_whole(stage / FOLDS_FILE, folds_file)
-        files.write_whole(stage / RECORDS_POINTER, files.path_from(folder, records or run.records))
-        files.write_whole(stage / FILE_NAME, description.to_json())
-        failed = [name for one in failures for name in one.files]
-        target.publish(stage, failed + [INT8_NAME] * (FORMATS["onnx"] in failures))
-    for failure in failures.values():
-        watcher.note(f"Warning: {failure}, so it is left out. The other files are sound.")
-    return Export(folder, description, checked, accuracies, agreement)
+    if all(one in writer.failures for one in chosen):
+        raise UserError(f"{writer.failures[chosen[0]]}, so nothing was exported. Try another checkpoint or `formats`.")
+    return writer
 
 
 def _int8_format(samples: Samples) -> Format:
@@ -111,11 +126,13 @@ def _int8_format(samples: Samples) -> Format:
 
     def write(graph: InferenceGraph, path: Path) -> None:
         source = path.with_name(FORMATS["onnx"].file_name)
+        if not source.exists():
+            raise ValueError(f"it is made from {source.name}")
         spec, inputs = graph.description.task.input, samples.training_inputs
         batches = [piece for at in range(0, len(inputs), 16) for piece in spec.pieces(inputs[at : at + 16])]
         write_int8(source, path, spec.tensor, batches)
 
-    return Format(INT8_NAME, write)
+    return Format(INT8_NAME, write, planar=True, tolerance=math.inf)
 
 
 def _examples(run: Run, records: Path | None, watcher: Watcher) -> tuple[Samples, Iterator[Validation]]:
@@ -142,7 +159,7 @@ def _examples(run: Run, records: Path | None, watcher: Watcher) -> tuple[Samples
     return take_samples(data), validation_batches(data)
 
 
-def _uncalibrated(run: Run, step: int) -> Description:
+def _uncalibrated(run: Run, step: int, details: dict[str, Any]) -> Description:
     return Description(
         task=_without_paths(run.task),
         network=run.architecture.network,
@@ -152,6 +169,7 @@ def _uncalibrated(run: Run, step: int) -> Description:
         temperatures={},
         outputs=(),
         pooling=run.architecture.pooling,
+        details=details,
     )
 
 
@@ -175,17 +193,20 @@ def _without_paths(task: Task) -> Task:
     return replace(task, origin={**task.origin, "fonts": [PureWindowsPath(font).name for font in task.origin["fonts"]]})
 
 
-def _agreement(paths: list[Path], samples: Samples) -> float:
-    predictors = [Predictor(path) for path in paths]
-    first, second = [answers(one.task, one.probabilities(samples.validation_inputs))[0] for one in predictors]
-    return float((first == second).all(axis=1).mean())
-
-
-def _accuracy(path: Path, samples: Samples) -> float:
-    predictor = Predictor(path)
-    if predictor.task.reads_lines:
-        pairs = zip(predictor.spec.pieces(samples.validation_inputs), samples.validation_labels, strict=True)
-        return statistics.mean(predictor.read(line[0])[0] == predictor.task.spelled(labels) for line, labels in pairs)
-    return Tally.of(
-        predictor.task, predictor.probabilities(samples.validation_inputs), samples.validation_labels
-    ).accuracy
+def _int8_remarks(stage: Path, run: Run, samples: Samples) -> Iterator[str]:
+    """Each file's validation accuracy; or their agreement, where the run trained on those examples."""
+    if not ((stage / INT8_NAME).exists() and len(samples.validation_inputs)):
+        return
+    inputs, answered = run.task.input.as_loaded(samples.validation_inputs), {}
+    for name in (FORMATS["onnx"].file_name, INT8_NAME):
+        answers = Predictor(stage / name).answers
+        predictions = answers.of([""] * len(inputs), inputs, Request())
+        answered[name] = [{head: answer.label for head, answer in one.answers.items()} for one in predictions]
+    if run.recipe.folds:
+        agreement = statistics.mean(exact == rough for exact, rough in zip(*answered.values(), strict=True))
+        yield f"The int8 file answers {agreement:.2%} of the validation examples as the float one does."
+        return
+    truths = answers.truths(run.task, samples.validation_labels)
+    for name, given in answered.items():
+        right = [one[head] == label for one, truth in zip(given, truths, strict=True) for head, label in truth.items()]
+        yield f"Validation accuracy of {name}: {np.mean(right):.2%}"

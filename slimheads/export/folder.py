@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
-from slimheads.core.inputs import INPUT_KINDS
+from slimheads.core.registry import gathered
 from slimheads.export.formats import CHECKPOINT, FORMATS
 from slimheads.export.onnx_files import INT8_NAME
 from slimheads.export.sample import EXPECTED
 from slimheads.inference.description import FILE_NAME, RECORDS_POINTER, Description
-from slimheads.modeling.runs import RUN_FILE, Run
+from slimheads.modeling.runs import RUN_FILE
 from slimheads.support import files
 from slimheads.support.errors import UserError
 from slimheads.support.ledger import Ledger, refuse_others
@@ -26,16 +27,13 @@ class ExportFolder:
         if not self._ledger.path.exists() and (path / FILE_NAME).exists():
             # An export from before there were ledgers is known by its description.
             Description.parse((path / FILE_NAME).read_bytes(), path / FILE_NAME)
-            usual = [*ALWAYS, INT8_NAME, *(kind.sample_name for kind in INPUT_KINDS.values())]
+            usual = [*ALWAYS, INT8_NAME, *(spec.sample_name for spec in gathered("inputs", "INPUT"))]
             usual += [name for one in FORMATS.values() for name in one.files]
             self.own = {name for name in usual if (path / name).is_file()}
 
-    def max_escapes(self, run: Run) -> float | None:
-        """The rate that the export here was made for. Exporting again must not let more defects pass."""
-        if not (run.task.good_class and FILE_NAME in self.own):
-            return None
-        inspection = Description.parse((self.path / FILE_NAME).read_bytes(), self.path / FILE_NAME).inspection
-        return inspection.max_escapes if inspection else None
+    def earlier_details(self) -> dict[str, Any]:
+        path = self.path / FILE_NAME
+        return Description.parse(path.read_bytes(), path).details if FILE_NAME in self.own else {}
 
     def check_room(self, names: Iterable[str]) -> None:
         refuse_others(self.path, names, self.own, "output_directory")

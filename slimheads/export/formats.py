@@ -5,8 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
-
 from slimheads.export.graphs import InferenceGraph
 from slimheads.export.onnx_files import write_onnx
 from slimheads.inference.description import FILE_NAME
@@ -20,6 +18,7 @@ class Format:
     write: Callable[[InferenceGraph, Path], None]
     planar: bool = False  # Whether it takes images with the channels first.
     written: tuple[str, ...] = ()  # The files that are written, if not just `file_name`.
+    tolerance: float = 1e-3  # In any probability.
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -39,6 +38,8 @@ def _write_checkpoint(graph: InferenceGraph, path: Path) -> None:
 
 def _saved_model(graph: InferenceGraph) -> bytes:
     """Built on the frozen graph, which needs no variables folder and no saver."""
+    from tensorflow.core.protobuf.saved_model_pb2 import SavedModel  # Only after the quiet import of TensorFlow.
+
     model = SavedModel(saved_model_schema_version=1)
     meta_graph = model.meta_graphs.add()
     meta_graph.graph_def.CopyFrom(graph.frozen)

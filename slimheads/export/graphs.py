@@ -8,10 +8,9 @@ import numpy as np
 
 from slimheads.inference.description import NODE_NAME, Description
 from slimheads.modeling.conversion import frozen
-from slimheads.modeling.networks.layers import fold
-from slimheads.modeling.networks.network import Values
-from slimheads.modeling.objectives import objective_for
-from slimheads.modeling.objectives.objective import Tensors
+from slimheads.modeling.layers import fold
+from slimheads.modeling.network import Values
+from slimheads.modeling.objective import Objective, Tensors, objective_for
 from slimheads.modeling.runs import Run
 from slimheads.modeling.trunk import Trunk
 from slimheads.modeling.variables import assign, variables_by_name
@@ -26,6 +25,7 @@ class InferenceGraph:
     outputs: Tensors  # By exported name.
     uncalibrated: Tensors
     description: Description
+    objective: Objective
 
     @staticmethod
     def build(
@@ -51,7 +51,7 @@ class InferenceGraph:
             tf.constant(description.to_json().encode(), name=NODE_NAME)
             session = tf.Session()
             assign(session, variables_by_name(), fold(values) if folded else values)
-        return InferenceGraph(session, placeholder, outputs, uncalibrated, description)
+        return InferenceGraph(session, placeholder, outputs, uncalibrated, description, objective)
 
     def close(self) -> None:
         self.session.close()

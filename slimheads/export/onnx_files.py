@@ -1,7 +1,6 @@
 """The ONNX file, and its int8 version."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -18,20 +17,9 @@ def write_onnx(graph: InferenceGraph, path: Path) -> None:
     import onnx
 
     model = converted(graph.frozen, [graph.description.input_name, *graph.outputs])
-    if graph.description.task.reads_lines:
-        _squeeze_by_reshaping(model, 1 + len(graph.description.task.classes))
+    graph.objective.mend_onnx(model)
     onnx.helper.set_model_props(model, {NODE_NAME: graph.description.to_json()})
     path.write_bytes(model.SerializeToString())
-
-
-def _squeeze_by_reshaping(model: Any, columns: int) -> None:
-    """`[N, columns, 1, steps]` -> `[N, columns, steps]`. OpenCV 4 cannot import a Squeeze of a free width."""
-    import onnx
-
-    [node] = (node for node in model.graph.node if node.op_type == "Squeeze")
-    [axes] = (one for one in model.graph.initializer if one.name == node.input[1])
-    node.op_type = "Reshape"
-    axes.CopyFrom(onnx.numpy_helper.from_array(np.array([0, columns, -1], np.int64), axes.name))
 
 
 def write_int8(source: Path, path: Path, input_name: str, batches: list[np.ndarray]) -> None:

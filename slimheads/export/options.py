@@ -1,10 +1,10 @@
 """The options of exporting. docs/export.md describes each."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from slimheads.core import options as rules
-from slimheads.core.options import Options, Switch
+from slimheads.core.options import Options, Switch, option
 
 FORMAT_NAMES = ("pb", "saved_model", "onnx", "tflite")
 Formats = Annotated[tuple[str, ...], rules.listed(rules.one_of(*FORMAT_NAMES), f"any of {','.join(FORMAT_NAMES)}")]
@@ -12,6 +12,6 @@ Formats = Annotated[tuple[str, ...], rules.listed(rules.one_of(*FORMAT_NAMES), f
 
 @dataclass(frozen=True)
 class ExportOptions(Options):
-    formats: Formats = ()  # All of them, if empty.
-    quantize: Switch = False
-    max_escapes: Annotated[float, rules.number(float, 1e-9, 0.99, "a rate such as 0.01")] | None = None
+    title: ClassVar = "exporting"
+    formats: Formats = option(f"any of {','.join(FORMAT_NAMES)} (default: all)", ())
+    quantize: Switch = option("add model.int8.onnx, calibrated on training examples", False)

@@ -11,11 +11,9 @@ import numpy as np
 from slimheads.export.formats import Format
 from slimheads.export.graphs import InferenceGraph
 from slimheads.inference.predictor import Predictor
-from slimheads.modeling.runs import Run
 from slimheads.support.errors import UserError
 from slimheads.support.tf import tf
 
-TOLERANCE = 1e-3  # In any probability.
 _LARGE_BYTES = 10**7  # The converters' copies of such a file are worth collecting at once.
 
 
@@ -34,18 +32,19 @@ class _FormatError(Exception):
 class Writer:
     """Writes into `stage`. Each file must agree with `reference` on `inputs`."""
 
-    def __init__(self, stage: Path, run: Run, reference: InferenceGraph, inputs: np.ndarray) -> None:
-        self._stage, self._objective, self._inputs = stage, run.objective, inputs
+    def __init__(self, stage: Path, reference: InferenceGraph, inputs: np.ndarray) -> None:
+        self._stage, self._objective, self._inputs = stage, reference.objective, inputs
+        self.description = reference.description
         self._expected = reference.run(reference.outputs, inputs)
         self.checked: dict[Format, CheckedFile] = {}
         self.failures: dict[Format, str] = {}  # Why a format cannot hold this model. It leaves no file.
 
-    def write(self, one: Format, graph: InferenceGraph, tolerance: float = TOLERANCE) -> None:
+    def write(self, one: Format, graph: InferenceGraph) -> None:
         try:
             self._convert(one, graph)
             checked = self._check(one)
-            if not checked.difference <= tolerance:
-                raise _FormatError(f"differs from the checkpoint by {checked.difference:.2g}, over {tolerance}")
+            if not checked.difference <= one.tolerance:
+                raise _FormatError(f"differs from the checkpoint by {checked.difference:.2g}, over {one.tolerance}")
         except _FormatError as error:
             self.failures[one] = f"{one.file_name} {error}"
             for name in one.files:

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from slimheads.core.ctc import TURN_BELOW
+from slimheads.core.registry import provided
 from slimheads.core.task import Task, tensor_names
-from slimheads.inference.reading.rules import RULES
 from slimheads.support.stored import StoredFormat
 
 FILE_NAME, NODE_NAME = "model.json", "model_json"
@@ -18,17 +17,8 @@ DEFAULT_FOLDER = "inference_graph_pb"  # Of an export, within its run folder.
 # In an export folder: where its records are. It stays out of the model files, which users ship.
 RECORDS_POINTER = ".slimheads-records.txt"
 FOLDS_FILE = ".slimheads-folds.npz"  # Out-of-fold answers, from which `evaluate` finds thresholds.
-FINDER_ONNX, FINDER_PB, FINDER_OUTPUT = "finder.onnx", "finder.pb", "cores"  # Beside a model of lines.
 _FORMAT = StoredFormat("slimheads model", 1)
 _DIGITS = 16  # Of a digest in hexadecimal.
-
-
-@dataclass(frozen=True)
-class Inspection:
-    threshold: float  # A `reject_score` from here up rejects.
-    max_escapes: float | None = None
-    is_promised: bool = False  # Whether `max_escapes` holds with 95% confidence.
-    held_out: dict[str, Any] | None = None  # The rates on the examples that set the threshold.
 
 
 @dataclass(frozen=True)
@@ -41,9 +31,9 @@ class Description:
     temperatures: dict[str, float]
     outputs: tuple[str, ...]  # The exported tensors' names.
     pooling: str = "global"
-    inspection: Inspection | None = None  # For a task with a good class.
     cross_validation: dict[str, Any] | None = None  # If set, the model was trained on the validation split too.
     records: str = ""  # Exports without a RECORDS_POINTER hold its path here.
+    details: dict[str, Any] = field(default_factory=dict)  # The keys that its kind adds.
 
     @property
     def input_name(self) -> str:
@@ -51,9 +41,7 @@ class Description:
 
     @property
     def head_tensors(self) -> dict[str, str]:
-        return (
-            dict.fromkeys(self.task.sizes, "probabilities") if self.task.reads_lines else tensor_names(self.task.sizes)
-        )
+        return tensor_names(self.task.sizes)
 
     @property
     def has_heat_map(self) -> bool:
@@ -69,10 +57,10 @@ class Description:
                 "input": {"tensor": self.input_name, **self.task.input.rule, **task["input"]},
                 "heads": [{"tensor": tensors[head["name"]], **head} for head in task["heads"]],
                 **({"classes": self.task.classes} if self.task.exclusive else {}),
-                **(self._for_lines() if self.task.reads_lines else {}),
+                **provided(self.task, "answers", "ANSWERS").describe(self.task),
                 "outputs": self.outputs,
                 "pooling": self.pooling,
-                "inspection": self.inspection,
+                **self.details,
                 "cross_validation": self.cross_validation,
                 "temperatures": self.temperatures,
                 "records": self.records,
@@ -82,16 +70,18 @@ class Description:
             }
         )
 
-    def _for_lines(self) -> dict[str, Any]:
-        finder = {"tensor": FINDER_OUTPUT, **asdict(RULES)}
-        return {"alphabet": self.task.classes, "turn_below": TURN_BELOW, "finder": finder}
-
     @staticmethod
     def parse(content: str | bytes, source: Path) -> Description:
         def build(value: dict[str, Any]) -> Description:
             task, digits = Task.from_json(value), value["training_sketch"]
             sketch = [int(digits[start : start + _DIGITS], 16) for start in range(0, len(digits), _DIGITS)]
             usual = [*tensor_names(task.sizes).values(), *(("probabilities", "classes") if task.exclusive else ())]
-            return msgspec.convert({"outputs": usual, **value, "task": task, "training_sketch": sketch}, Description)
+            own = {"format", "format_version", *(one.name for owner in (Description, Task) for one in fields(owner))}
+            parts = {
+                "task": task,
+                "training_sketch": sketch,
+                "details": {name: value[name] for name in value.keys() - own},
+            }
+            return msgspec.convert({"outputs": usual, **value, **parts}, Description)
 
         return _FORMAT.loads(content, source, build)

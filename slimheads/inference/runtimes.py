@@ -13,9 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from slimheads.core.inputs import ImageSpec
-from slimheads.core.inputs.kind import Outputs
-from slimheads.inference.description import DEFAULT_FOLDER, FILE_NAME, FINDER_OUTPUT, NODE_NAME, Description
+from slimheads.core.inputs.spec import Outputs
+from slimheads.inference.description import DEFAULT_FOLDER, FILE_NAME, NODE_NAME, Description
 from slimheads.support.errors import UserError, not_installed
 from slimheads.support.parallel import cores
 from slimheads.support.speed import never_alone
@@ -51,18 +50,8 @@ def open_model(path: Path, spins: bool = True) -> Runtime:
     advice = "Give a .pb, .onnx or .tflite file that export_inference_graph wrote."
     if loader is None:
         raise UserError(f"{path} is not an exported model. {advice}")
-    with _opening(path, advice):
+    with opening(path, advice):
         return loader(path)
-
-
-def open_finder(path: Path) -> Callable[[np.ndarray], np.ndarray]:
-    """A function from a grey frame `[height, width]` to its map of cores."""
-    with _opening(path, "Copy it again from the model's export."):
-        if path.suffix == ".onnx":
-            run = partial(onnx_session(path.read_bytes()).run, [FINDER_OUTPUT])
-            return lambda grey: run({ImageSpec.tensor: grey[None, None].astype(np.float32)})[0]
-        run = partial(_session(partial(_import_graph, path)).run, f"{FINDER_OUTPUT}:0")
-        return lambda grey: run({f"{ImageSpec.tensor}:0": grey[None, ..., None]})[0, ..., 0]
 
 
 def export_folder(model: Path) -> Path:
@@ -72,7 +61,7 @@ def export_folder(model: Path) -> Path:
 
 
 @contextmanager
-def _opening(path: Path, advice: str) -> Iterator[None]:
+def opening(path: Path, advice: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
@@ -137,10 +126,10 @@ def _tflite(path: Path) -> Runtime:
 
 
 def _frozen_graph(path: Path) -> Runtime:
-    return _in_session(path, partial(_import_graph, path))
+    return _in_session(path, partial(import_graph, path))
 
 
-def _import_graph(path: Path, _: Any) -> None:
+def import_graph(path: Path, _: Any) -> None:
     from slimheads.support.tf import tf
 
     tf.import_graph_def(tf.GraphDef.FromString(path.read_bytes()), name="")
@@ -166,7 +155,7 @@ def _checkpoint(path: Path) -> Runtime:
     return replace(runtime, run=partial(never_alone, runtime.run))
 
 
-def _session(load: Callable[[Any], Any]) -> Any:
+def tf_session(load: Callable[[Any], Any]) -> Any:
     from slimheads.support.tf import tf
 
     with tf.Graph().as_default():
@@ -176,7 +165,7 @@ def _session(load: Callable[[Any], Any]) -> Any:
 
 
 def _in_session(path: Path, load: Callable[[Any], Any]) -> Runtime:
-    session = _session(load)
+    session = tf_session(load)
     description = Description.parse(session.run(f"{NODE_NAME}:0"), path)
     fetches, input_name = {name: f"{name}:0" for name in description.outputs}, f"{description.input_name}:0"
     return Runtime(description, lambda batch: session.run(fetches, {input_name: batch}))

@@ -10,21 +10,17 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from slimheads.core.inputs import TextSpec
 from slimheads.core.settings import Architecture, Recipe
 from slimheads.core.task import Task
-from slimheads.inference import base_reader
-from slimheads.modeling.networks import minilm, network_named
-from slimheads.modeling.networks.network import Network, Pretrained, Values
-from slimheads.modeling.objectives import objective_for
-from slimheads.modeling.objectives.objective import Objective
+from slimheads.modeling.network import Network, Values, network_named
+from slimheads.modeling.objective import HeldOut, Objective, objective_for
 from slimheads.support import checkpoints, files
 from slimheads.support.errors import UserError
-from slimheads.support.stored import StoredFormat, npz_bytes, npz_values
+from slimheads.support.stored import StoredFormat, npz_bytes
 from slimheads.support.tf import tf
 
 RUN_FILE, PROGRESS_FILE, SAMPLES_FILE, CHECKPOINT_LIST = "run.json", "progress.json", "samples.npz", "checkpoint"
-FOLDS_FILE, FINDER_FILE = "folds.npz", "finder.npz"
+FOLDS_FILE = "folds.npz"
 _RUN_FORMAT, _PROGRESS_FORMAT = StoredFormat("slimheads run", 2), StoredFormat("slimheads progress", 1)
 PIPELINE_RUN = "training"  # The run folder within a pipeline's.
 _CHECKPOINT = re.compile(r"model\.ckpt-(\d+)(\.index|\.meta|\.data-\d+-of-\d+)?")
@@ -61,15 +57,6 @@ class Samples:
 
 
 @dataclass(frozen=True)
-class HeldOut:
-    """What models made of examples that they had not trained on."""
-
-    uncalibrated: Values  # As the objective gives them.
-    labels: np.ndarray
-    groups: np.ndarray
-
-
-@dataclass(frozen=True)
 class Run:
     folder: Path
     task: Task
@@ -92,20 +79,14 @@ class Run:
             beside = folder.resolve() / value["records_from_here"]  # Still right if both folders were moved together.
             records = beside.resolve() if beside.exists() else Path(value["records"])
             task = Task.from_json(value["task"])
-            return msgspec.convert({**value, "folder": folder, "task": task, "records": records}, Run)
+            run = msgspec.convert({**value, "folder": folder, "task": task, "records": records}, Run)
+            return replace(run, architecture=msgspec.convert(value["architecture"], run.network.architecture))
 
         return _RUN_FORMAT.loads(content, folder / RUN_FILE, build)
 
     @property
     def network(self) -> Network:
         return network_named(self.architecture.network)
-
-    @property
-    def pretrained(self) -> Pretrained | None:
-        spec = self.task.input
-        if isinstance(spec, TextSpec) and spec.encoder:
-            return minilm.ENCODERS[spec.encoder.name]
-        return self.network.pretrained
 
     @property
     def objective(self) -> Objective:
@@ -142,14 +123,6 @@ class Run:
         with np.load(self.folder / FOLDS_FILE) as arrays:
             outputs = {name.removeprefix("output "): arrays[name] for name in arrays if name.startswith("output ")}
             return HeldOut(outputs, arrays["labels"], arrays["groups"])
-
-    def save_finder(self, values: Values) -> None:
-        files.write_whole(self.folder / FINDER_FILE, npz_bytes(values))
-
-    def finder_values(self) -> Values:
-        """Those that this run tuned, or else the base finder's."""
-        is_tuned = self.task.needs_finder and self.progress().steps
-        return npz_values((self.folder / FINDER_FILE if is_tuned else base_reader.FINDER_WEIGHTS).read_bytes())
 
     def samples(self) -> Samples | None:
         """None for a run of format 1."""

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from slimheads.core.settings import Architecture
-from slimheads.modeling.networks import network_named
-from slimheads.modeling.networks.layers import conv_bn
+from slimheads.modeling.layers import conv_bn
+from slimheads.modeling.network import network_named
 from slimheads.support.tf import Tensor, slim, tf
 
 

@@ -7,7 +7,6 @@ from slimheads.modeling.runs import CHECKPOINT_LIST, FOLDS_FILE, PROGRESS_FILE, 
 from slimheads.support import files, ledger
 from slimheads.support.errors import UserError
 from slimheads.training.plan import OTHER_FOLDER
-from slimheads.training.summaries import PROJECTOR_FILE, TOKENS_FILE
 
 
 @contextmanager
@@ -24,8 +23,9 @@ def _check(run: Run) -> Progress:
     if not (folder / RUN_FILE).exists():
         if any(folder.glob("model.ckpt*")) or (folder / CHECKPOINT_LIST).exists():
             raise UserError(f"{folder} holds checkpoints that are not a slimheads run. {OTHER_FOLDER}")
-        text_files = (TOKENS_FILE, PROJECTOR_FILE) if run.architecture.text.vocabulary_size else ()
-        ledger.refuse_others(folder, (PROGRESS_FILE, SAMPLES_FILE, FOLDS_FILE, *text_files), (), "logdir")
+        ledger.refuse_others(
+            folder, (PROGRESS_FILE, SAMPLES_FILE, FOLDS_FILE, *run.network.training.own_files), (), "logdir"
+        )
         return Progress()
     earlier = Run.open(folder)
     if (steps := earlier.steps_on_disk()) and not (folder / PROGRESS_FILE).exists():

@@ -58,7 +58,7 @@ class Cluster:
         padded = [*numbers, *[0] * (_NUMBERS - len(numbers))]
         return self.run_together(self._chiefs_numbers, {self._numbers: padded}, seconds)[: len(numbers)].tolist()
 
-    def share(self, content: bytes) -> bytes:
+    def broadcast(self, content: bytes) -> bytes:
         """The chief's `content`. Every worker must call it at the same point."""
         if not self._workers:
             return content

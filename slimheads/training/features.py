@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from pathlib import Path
@@ -11,11 +12,12 @@ import numpy as np
 
 from slimheads.core.settings import Augmentation
 from slimheads.core.watcher import Watcher
+from slimheads.data.pool import NonExamples, Pool
 from slimheads.data.records import DataSet
 from slimheads.inference.runtimes import onnx_session
 from slimheads.modeling.conversion import converted, frozen
-from slimheads.modeling.networks.layers import fold
-from slimheads.modeling.networks.network import Values
+from slimheads.modeling.layers import fold
+from slimheads.modeling.network import Values
 from slimheads.modeling.runs import Run
 from slimheads.modeling.trunk import Trunk
 from slimheads.modeling.variables import assign, variables_by_name
@@ -23,7 +25,6 @@ from slimheads.support import files
 from slimheads.support.errors import UserError
 from slimheads.support.parallel import cores
 from slimheads.support.tf import tf
-from slimheads.training.pool import Batches, Pool
 
 
 def can_cache(run: Run) -> bool:
@@ -61,8 +62,10 @@ class Extractor:
 class FeatureCache:
     """Files in `folder`, which a run that was stopped finds again."""
 
-    def __init__(self, folder: Path, data: DataSet, drawn: np.ndarray | None, values: Values, watcher: Watcher) -> None:
-        self._folder, self._data, self._drawn, self._values, self._watcher = folder, data, drawn, values, watcher
+    def __init__(
+        self, folder: Path, data: DataSet, extra: NonExamples | None, values: Values, watcher: Watcher
+    ) -> None:
+        self._folder, self._data, self._extra, self._values, self._watcher = folder, data, extra, values, watcher
 
     def pool_for(self, run: Run) -> Pool:
         mirrored = run.recipe.augmentation.flip
@@ -72,11 +75,10 @@ class FeatureCache:
         key = hashlib.sha256(repr((form, run.fingerprint, run.task.input, run.recipe.seed)).encode())
         first_frozen = min(name for name in self._values if name.startswith(f"{architecture.network}/"))
         key.update(self._values[first_frozen].tobytes())
-        path = self._folder / f"{key.hexdigest()[:16]}-{self._drawn is not None:d}.npy"
-        pool = Pool.of(self._data, self._drawn, partial(self._store, Extractor(run, self._values), path), mirrored)
-        return pool.averaged() if run.network.probe and architecture.pooling == "global" else pool
+        path = self._folder / f"{key.hexdigest()[:16]}-{self._extra is not None:d}.npy"
+        return Pool.of(self._data, self._extra, partial(self._store, Extractor(run, self._values), path), mirrored)
 
-    def _store(self, extract: Extractor, path: Path, batches: Batches, count: int) -> np.ndarray:
+    def _store(self, extract: Extractor, path: Path, batches: Iterator[np.ndarray], count: int) -> np.ndarray:
         if not path.exists():
             draft = path.with_suffix(".draft")
             with files.writing(path), self._watcher.progress("Running the frozen network", count) as advance:

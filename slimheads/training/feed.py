@@ -5,18 +5,28 @@ import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
-from slimheads.core import scoring
 from slimheads.core.settings import Recipe
 from slimheads.core.task import MISSING
+from slimheads.data.pool import NonExamples, Pool
 from slimheads.data.records import DataSet, example_bytes
-from slimheads.training import non_examples
-from slimheads.training.pool import Pool
 
 Arrays = tuple[np.ndarray, np.ndarray]  # Inputs and labels.
 MEMORY_BYTES = 256 * 2**20
+
+
+class Batches(Protocol):
+    """What the training loop takes. `Feed` says what each member means."""
+
+    count: int
+    can_validate: bool
+
+    def training(self, first_step: int, strength_at: Callable[[int], float]) -> Iterator[Arrays]: ...
+
+    def validation(self) -> Iterator[Arrays]: ...
 
 
 @dataclass(frozen=True)
@@ -35,7 +45,7 @@ class Feed:
         self,
         data: DataSet,
         recipe: Recipe,
-        drawn: np.ndarray | None,
+        non_examples: NonExamples | None,
         worker: int = 0,
         worker_count: int = 1,
         pool: Pool | None = None,
@@ -43,18 +53,18 @@ class Feed:
     ) -> None:
         """With a `pool`, batches come from it, and `is_held_out` marks its rows to validate on."""
         self._data, self._recipe, self._size = data, recipe, recipe.batch_size
-        self._share = slice(worker, None, worker_count)
+        self._own_rows = slice(worker, None, worker_count)
         self._holds_features = bool(pool and pool.holds_features)
         self._training: _Rows | None
         self._validation: _Rows | None
         if pool and is_held_out is not None:
-            self._drawn = pool.non_examples
+            self._non_examples = pool.non_examples
             self._training = _Rows(pool.inputs, pool.labels, np.flatnonzero(~is_held_out))
             self._validation = _Rows(pool.inputs, pool.labels, np.flatnonzero(is_held_out & pool.is_original))
             self.count = int((~is_held_out & pool.is_original).sum())
             self.can_validate = bool((pool.labels[is_held_out] != MISSING).any())
         else:
-            self._drawn = drawn
+            self._non_examples = non_examples
             # The stored order is random, so a run of less than an epoch need not decode the rest.
             seen = recipe.most_steps * self._size if recipe.most_steps and not recipe.samples_rare_classes else math.inf
             self._training = self._load("train", seen)
@@ -64,20 +74,19 @@ class Feed:
     def training(self, first_step: int, strength_at: Callable[[int], float]) -> Iterator[Arrays]:
         """Endless batches. `strength_at` gives a step's augmentation strength."""
         spec, recipe = self._data.task.input, self._recipe
-        extra = non_examples.count_in_batch(self._data.task, self._size)
         plain = self._streamed(first_step) if self._training is None else self._shuffled(self._training, first_step)
         for step, (inputs, labels) in enumerate(plain, first_step):
             rng = np.random.default_rng([recipe.seed, 1, step])
-            if self._drawn is not None:
-                chosen = rng.integers(len(self._drawn), size=extra)[self._share]
-                inputs = np.concatenate([inputs, self._drawn[chosen]])
+            if extra := self._non_examples:
+                chosen = rng.integers(len(extra.inputs), size=math.ceil(extra.fraction * self._size))[self._own_rows]
+                inputs = np.concatenate([inputs, extra.inputs[chosen]])
                 labels = np.concatenate([labels, np.full((len(chosen), labels.shape[1]), MISSING, labels.dtype)])
             if not self._holds_features:
                 spec.augment(
-                    inputs, recipe.augmentation, strength_at(step), rng.spawn(self._share.step)[self._share.start]
+                    inputs, recipe.augmentation, strength_at(step), rng.spawn(self._own_rows.step)[self._own_rows.start]
                 )
             # Workers can exchange gradients of a fixed shape only.
-            yield spec.trim(inputs) if self._share.step == 1 and not self._holds_features else inputs, labels
+            yield spec.trim(inputs) if self._own_rows.step == 1 and not self._holds_features else inputs, labels
 
     def validation(self) -> Iterator[Arrays]:
         size, rows = int(np.clip(2**19 // example_bytes(self._data.task), 16, 256)), self._validation
@@ -95,12 +104,10 @@ class Feed:
         return _Rows(*self._data.head(split, count), np.arange(count))
 
     def _epoch(self, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """As many places as there are labels. Rare classes may come several times, and common ones not at all."""
+        """As many indices as there are labels. Rare classes may come several times, and common ones not at all."""
         if not self._recipe.samples_rare_classes:
             return rng.permutation(len(labels))
-        _, classes, counts = np.unique(
-            scoring.truths(self._data.task, labels)[:, 0], return_inverse=True, return_counts=True
-        )
+        _, classes, counts = np.unique(self._data.task.truths(labels)[:, 0], return_inverse=True, return_counts=True)
         weights = counts[classes] ** -0.5
         return rng.choice(len(labels), len(labels), p=weights / weights.sum())
 
@@ -111,16 +118,16 @@ class Feed:
             shuffled = rows.chosen[self._epoch(labels, np.random.default_rng([self._recipe.seed, 0, epoch]))]
             order, skip = np.concatenate([order, shuffled[skip:]]), 0
             while len(order) >= self._size:
-                chosen, order = order[: self._size][self._share], order[self._size :]
+                chosen, order = order[: self._size][self._own_rows], order[self._size :]
                 yield rows.inputs[chosen], rows.labels[chosen]
 
     def _streamed(self, first_step: int) -> Iterator[Arrays]:
         """Each shard is a random sample of the set, so shuffling the shards and then each one mixes it fully."""
-        seed, size = [self._recipe.seed, 2, first_step], len(range(self._size)[self._share])
-        dealer, rng = np.random.default_rng(seed), np.random.default_rng([*seed, 1 + self._share.start])
+        seed, size = [self._recipe.seed, 2, first_step], len(range(self._size)[self._own_rows])
+        dealer, rng = np.random.default_rng(seed), np.random.default_rng([*seed, 1 + self._own_rows.start])
         # Every worker deals the shards alike, and reads only those dealt to it.
         dealt = (number for _ in itertools.count() for number in dealer.permutation(len(self._data.shards["train"])))
-        numbers = itertools.islice(dealt, self._share.start, None, self._share.step)
+        numbers = itertools.islice(dealt, self._own_rows.start, None, self._own_rows.step)
         with ThreadPoolExecutor(1) as loader:
             coming = loader.submit(self._data.shard, "train", next(numbers))
             while True:

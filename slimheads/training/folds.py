@@ -7,20 +7,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slimheads.core import scoring
 from slimheads.core.watcher import Watcher
-from slimheads.data.records import DataSet
-from slimheads.modeling.networks.network import Values
-from slimheads.modeling.objectives.objective import Measurements
-from slimheads.modeling.runs import HeldOut, Run
+from slimheads.data.pool import Pool
+from slimheads.modeling.network import Values
+from slimheads.modeling.objective import HeldOut, Measurements
+from slimheads.modeling.runs import Run
 from slimheads.support.errors import UserError
 from slimheads.support.tf import tf
 from slimheads.training import schedules
+from slimheads.training.base import Training
 from slimheads.training.cluster import find_cluster
 from slimheads.training.feed import Feed
 from slimheads.training.graph import TrainingGraph
 from slimheads.training.plan import VALIDATIONS
-from slimheads.training.pool import Pool
 
 Start = Callable[[Values], Values]  # A model's random values -> those to start from instead.
 
@@ -28,7 +27,7 @@ Start = Callable[[Values], Values]  # A model's random values -> those to start 
 def assign_folds(run: Run, pool: Pool, count: int) -> np.ndarray:
     """Each row's fold. The groups are dealt out class by class, so that a rare class reaches every fold."""
     _, first, groups = np.unique(pool.groups, return_index=True, return_inverse=True)
-    classes = scoring.truths(run.task, pool.labels[first])[:, 0]
+    classes = run.task.truths(pool.labels[first])[:, 0]
     shuffled = np.random.default_rng(run.recipe.seed).permutation(len(first))
     folds = np.empty(len(first), int)
     folds[shuffled[np.argsort(classes[shuffled], kind="stable")]] = np.arange(len(first)) % count
@@ -40,26 +39,18 @@ class Fitter:
     """Trains one model after another from the same start, and saves none."""
 
     run: Run
-    data: DataSet
+    training: Training
     pool: Pool
     graph: TrainingGraph
     start: Values
-    from_rows: Callable[[np.ndarray], Values] = lambda _: {}  # Further values, from the rows that are not held out.
-
-    @property
-    def steps(self) -> int:
-        """A model of n-grams is as sure of itself as its epochs make it, so a fold gets as many as the whole set."""
-        recipe = self.run.recipe
-        share = 1 - 1 / recipe.folds if self.run.network.takes_characters else 1
-        return math.ceil(share * recipe.num_steps)
 
     def fit(self, is_held_out: np.ndarray, on_step: Callable[[int, Feed], None]) -> Feed:
         """Trains on the pool's other rows. Returns the feed, whose validation batches are the held-out ones."""
-        recipe, steps = self.run.recipe, self.steps
-        feed = Feed(self.data, recipe, None, pool=self.pool, is_held_out=is_held_out)
+        recipe, steps = self.run.recipe, self.training.fold_steps(self.run.recipe)
+        feed = Feed(self.training.data, recipe, None, pool=self.pool, is_held_out=is_held_out)
         steps_per_epoch = feed.count / recipe.batch_size
         batches = feed.training(0, lambda step: schedules.augmentation_strength(recipe, step, steps, steps_per_epoch))
-        self.graph.reset(self.start | self.from_rows(is_held_out))
+        self.graph.reset(self.start | self.training.fold_values(self.run, is_held_out))
         for step in range(steps):
             rate = schedules.learning_rate(recipe, step, steps, steps_per_epoch)
             if not math.isfinite(self.graph.step(next(batches), rate, schedules.weight_decay(recipe, steps)).loss):
@@ -69,21 +60,21 @@ class Fitter:
 
 
 @contextmanager
-def fitter(run: Run, data: DataSet, pool: Pool, start: Start, watcher: Watcher) -> Iterator[Fitter]:
+def fitter(run: Run, training: Training, pool: Pool, start: Start) -> Iterator[Fitter]:
     with (
         tf.Graph().as_default(),
-        closing(find_cluster(None, run.recipe.batch_size, run.network.splits_batch, watcher)) as cluster,
+        closing(find_cluster(None, run.recipe.batch_size, run.network.splits_batch, training.watcher)) as cluster,
     ):
         tf.set_random_seed(run.recipe.seed)
         shape = pool.inputs.shape[1:] if pool.holds_features else None
-        graph = TrainingGraph(run, cluster, data.class_counts["train"], shape, is_saved=False)
-        yield Fitter(run, data, pool, graph, start(graph.values(graph.model_names)))
+        graph = TrainingGraph(run, cluster, training.data.class_counts["train"], shape, is_saved=False)
+        yield Fitter(run, training, pool, graph, start(graph.values(graph.model_names)))
 
 
 def cross_validate(fitter: Fitter, watcher: Watcher) -> tuple[HeldOut, dict[int, Measurements]]:
     """Returns the out-of-fold predictions in the pool's order, and how the first fold did at some steps."""
     run, pool, graph = fitter.run, fitter.pool, fitter.graph
-    count, steps = run.recipe.folds, fitter.steps
+    count, steps = run.recipe.folds, fitter.training.fold_steps(run.recipe)
     folds, curves, predictions, rows = assign_folds(run, pool, count), {}, [], []
     with watcher.progress(f"Cross-validating in {count} folds", count * steps) as advance:
         for fold in range(count):

@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from slimheads.modeling.model import sum_over_replicas
-from slimheads.modeling.networks.layers import conv_bn
-from slimheads.modeling.networks.network import Values
-from slimheads.modeling.objectives.objective import ClassCounts, Measurements, Tensors
+from slimheads.modeling.layers import conv_bn
+from slimheads.modeling.network import Values
+from slimheads.modeling.objective import ClassCounts, Measurements, Tensors
 from slimheads.modeling.runs import Run
 from slimheads.modeling.trunk import Trunk
-from slimheads.modeling.variables import assign, variables_by_name
+from slimheads.modeling.variables import assign, sum_over_replicas, variables_by_name
 from slimheads.support.parallel import chunked
 from slimheads.support.speed import never_alone
 from slimheads.support.tf import Tensor, slim, tf
@@ -74,8 +73,8 @@ class TrainingGraph:
             self.model_names = list(variables_by_name())  # Before the optimisers add theirs.
             optimizers = Optimizers(run.network.parameter_groups, run.recipe, self._rate, self._decay)
             by_replica = strategy.experimental_local_results(strategy.run(self._replica_step, (optimizers,)))
-            _, shared, self._watched = by_replica[0]
-            self._step = [tf.group([replica[:2] for replica in by_replica]), shared]
+            _, loss, signals, self._watched = by_replica[0]
+            self._step = {"update": tf.group([replica[:3] for replica in by_replica]), "loss": loss, "signals": signals}
             variables = variables_by_name()
             self._variables = {name: strategy.experimental_local_results(v)[0] for name, v in variables.items()}
             self._spread = []
@@ -116,8 +115,9 @@ class TrainingGraph:
         """One update, from this worker's share of the batch. It is measured only if `watch`."""
         settings = {self._rate: rate, self._decay: decay, self._signal: signal}
         feed = {self._inputs: batch[0], self._labels: batch[1], **settings}
-        _, shared, *watched = self._cluster.run_together(self._step + [self._watched] * watch, feed)
-        return Step(float(shared[0]), int(np.flatnonzero(shared[1:])[-1]), self._score(watched) if watch else None)
+        results = self._cluster.run_together({**self._step, "measures": self._watched if watch else []}, feed)
+        stop = int(np.flatnonzero(results["signals"])[-1])
+        return Step(float(results["loss"]), stop, self._score([results["measures"]]) if watch else None)
 
     def validate(self, batches: Iterable[Arrays]) -> Measurements:
         feeds = ({self._inputs: inputs, self._labels: labels} for inputs, labels in batches)
@@ -125,7 +125,8 @@ class TrainingGraph:
         with ThreadPoolExecutor(threads) as pool:
             return self._score(result for some in chunked(feeds, 4 * threads) for result in pool.map(run, some))
 
-    def _replica_step(self, optimizers: Optimizers) -> tuple[Any, Tensor, dict[str, Any]]:
+    def _replica_step(self, optimizers: Optimizers) -> tuple[Any, Tensor, Tensor, dict[str, Any]]:
+        """The update, all replicas' loss, how many of them received each signal, and this one's measures."""
         inputs, labels = self._inputs, self._labels
         if (local := self._cluster.replica_count // self._cluster.worker_count) > 1:
             first = tf.distribute.get_replica_context().replica_id_in_sync_group % local
@@ -133,9 +134,10 @@ class TrainingGraph:
         is_sliced = self._cluster.slices > 1
         prediction = self._predict_in_slices(inputs) if is_sliced else self._predict(inputs, is_training=True)
         loss = self._objective.loss(prediction, labels, self._recipe, self._counts)
-        # Shared within the step, so that all workers see a NaN or a request to stop together.
-        shared = sum_over_replicas(tf.concat([[loss], tf.one_hot(self._signal, _SIGNALS)], axis=0))
-        return optimizers.minimise(loss), shared, self._measures(prediction, labels)
+        # All workers must see a NaN or a request to stop at the same step. One exchange carries both.
+        own_signal = tf.one_hot(self._signal, _SIGNALS)  # Signal 0 is none.
+        summed = sum_over_replicas(tf.concat([[loss], own_signal], axis=0))
+        return optimizers.minimise(loss), summed[0], summed[1:], self._measures(prediction, labels)
 
     def _frozen_features(self, inputs: Tensor) -> Tensor:
         return self._trunk.frozen_features(self._trunk.preprocess(inputs))

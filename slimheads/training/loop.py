@@ -7,15 +7,14 @@ import numpy as np
 
 from slimheads.core.watcher import Watcher
 from slimheads.data.records import DataSet
-from slimheads.modeling.objectives.objective import Measurements
+from slimheads.modeling.objective import Measurements
 from slimheads.modeling.runs import Progress, Run
 from slimheads.support.errors import UserError
 from slimheads.support.signals import stop_requests
 from slimheads.training import schedules
 from slimheads.training.cluster import Cluster
-from slimheads.training.feed import Feed
+from slimheads.training.feed import Batches
 from slimheads.training.graph import TrainingGraph
-from slimheads.training.line_feed import LineFeed
 from slimheads.training.options import TrainOptions
 from slimheads.training.plan import VALIDATIONS
 from slimheads.training.summaries import Summaries
@@ -37,7 +36,7 @@ class Loop:
     options: TrainOptions
     cluster: Cluster
     graph: TrainingGraph
-    feed: Feed | LineFeed
+    feed: Batches
     summaries: Summaries | None  # The chief's alone.
     progress: Progress
     watcher: Watcher
@@ -90,9 +89,7 @@ class Loop:
 
     @property
     def _checkpoint_every(self) -> int | None:
-        """A head on cached features trains faster than its frozen network could be saved ten times."""
-        network = self.run.network
-        is_quick = (network.probe or network.takes_characters) and self.run.recipe.folds and self.graph.takes_features
+        is_quick = self.run.network.training.is_quick and self.run.recipe.folds and self.graph.takes_features
         return self.options.checkpoint_every or (self.num_steps if is_quick else None)
 
     @property

@@ -1,75 +1,53 @@
-"""The options of training. docs/training.md and docs/texts.md describe each."""
+"""The options of training that every kind has."""
 
 from dataclasses import dataclass, fields
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from slimheads.core import options as rules
-from slimheads.core.options import Count, FilePath, NonNegative, Options, Positive, Share, Switch, Text, Whole
-from slimheads.core.settings import OPTIMIZERS, POOLINGS, SCHEDULES, TextSettings
+from slimheads.core.options import Count, FilePath, Options, Positive, Text, Whole, option
+from slimheads.core.settings import OPTIMIZERS, POOLINGS, SCHEDULES
 from slimheads.support.errors import UserError
 
-Rate = Annotated[float, rules.number(float, 0, 0.9, "a share from 0 to 0.9")]
-Weights = Annotated[tuple[tuple[str, float], ...], rules.named(rules.NON_NEGATIVE, "NAME=WEIGHT for each name")]
+Rate = Annotated[float, rules.number(float, 0, 0.9, "a fraction from 0 to 0.9")]
 
 
 @dataclass(frozen=True)
 class TrainOptions(Options):
     """Whatever is left at None follows from the network and the data, or, on resuming, from the run."""
 
-    network: Text | None = None
-    pooling: Annotated[str, rules.one_of(*POOLINGS)] | None = None
-    norouter: Switch = False
-    init_from: FilePath | None = None
-    weights: FilePath | None = None
-    unlabelled_path: FilePath | None = None
-
-    num_steps: Count | None = None
-    epochs: Positive | None = None
-    batch_size: Count | None = None
-    learning_rate: Positive | None = None
-    optimizer: Annotated[str, rules.one_of(*OPTIMIZERS)] | None = None
-    schedule: Annotated[str, rules.one_of(*SCHEDULES)] | None = None
-    label_smoothing: Rate | None = None
-    patience: Whole | None = None
-    class_weights: Weights = ()
-    balance_classes: Switch = False
-    head_weights: Weights = ()
-    seed: Whole | None = None
-    folds: Annotated[int, rules.one_of(0, *range(2, 21))] | None = None
-
-    evaluate_every: Count | None = None
-    checkpoint_every: Count | None = None
-    num_checkpoints: Count = 5
-
-    shift: Share | None = None
-    scale: Rate | None = None
-    rotation: Annotated[float, rules.number(float, 0, 180, "from 0 to 180")] | None = None
-    contrast: Share | None = None
-    flip: Switch = False
-
-    embedding_dim: Count | None = None
-    filter_sizes: Annotated[tuple[int, ...], rules.listed(rules.COUNT, "whole numbers from 1")] | None = None
-    num_filters: Count | None = None
-    dropout_keep_prob: Annotated[float, rules.number(float, 0.01, 1, "a share from 0.01 to 1")] | None = None
-    token_dropout: Rate | None = None
-    l2_reg_lambda: NonNegative | None = None
-    nongrams: Switch = False
-    embeddings: FilePath | None = None
+    title: ClassVar = "training (the defaults depend on the network and the data)"
+    network: Text | None = option(
+        "auto (default), compact, wide, vgg6, lenet, shallow, efficientnet, dinov2, resnet18, resnet50, reader, "
+        "ngrams, minilm, textcnn. ImageNet's terms may apply to efficientnet and the resnets"
+    )
+    pooling: Annotated[str, rules.one_of(*POOLINGS)] | None = option("how locations become one answer")
+    init_from: FilePath | None = option("start from this run folder or checkpoint; classes may differ")
+    weights: FilePath | None = option("a pretrained network's model.safetensors, instead of downloading it")
+    num_steps: Count | None = option("a budget that is run to its end")
+    epochs: Positive | None = option("the same, in passes over the training split")
+    folds: Annotated[int, rules.one_of(0, *range(2, 21))] | None = option(
+        "cross-validate, then train on the validation split too; 0 for not", metavar="K"
+    )
+    batch_size: Count | None = option("across replicas, the total")
+    learning_rate: Positive | None = option("the schedule's peak")
+    optimizer: Annotated[str, rules.one_of(*OPTIMIZERS)] | None = option("how the weights are updated")
+    schedule: Annotated[str, rules.one_of(*SCHEDULES)] | None = option("how the learning rate falls")
+    patience: Whole | None = option("stop after this many validations below the best; 0 for never")
+    seed: Whole | None = option("default: 0")
+    evaluate_every: Count | None = option("steps (default: a tenth of the budget)")
+    checkpoint_every: Count | None = option("steps (default: a tenth of the budget)")
+    num_checkpoints: Count = option("latest ones kept, beside the best", 5)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.num_steps and self.epochs:
             raise UserError("Give `num_steps` or `epochs`, not both.")
 
-    @property
-    def are_for_textcnn(self) -> bool:
-        return bool(self.given_for(TextSettings) or self.embeddings)
+    def settings(self) -> dict[str, Any]:
+        """What was given, under the names that a run's settings have."""
+        return {name: value for name, value in self.given().items() if (name, value) != ("network", "auto")}
 
-    def given_for(self, settings: type) -> dict[str, Any]:
-        """The options that were given and that are fields of the dataclass `settings`."""
-        given = self.given()
-        if self.network == "auto":
-            del given["network"]
-        if self.nongrams:
-            given["ngrams"] = False
-        return {field.name: given[field.name] for field in fields(settings) if field.name in given}
+    def given_for(self, dataclass_type: type) -> dict[str, Any]:
+        """Those settings that are its fields."""
+        settings = self.settings()
+        return {one.name: settings[one.name] for one in fields(dataclass_type) if one.name in settings}

@@ -5,82 +5,38 @@ from pathlib import Path
 
 import numpy as np
 
-from slimheads.core.inputs import TextSpec
-from slimheads.core.watcher import SILENT, Watcher
-from slimheads.data.records import DataSet
-from slimheads.inference import base_reader
-from slimheads.modeling.networks import ngrams
-from slimheads.modeling.networks.network import NamedAxes, Values
-from slimheads.modeling.objectives import sequence
+from slimheads.core.watcher import Watcher
+from slimheads.modeling.network import NamedAxes, Values
 from slimheads.modeling.runs import Run, find_checkpoint
 from slimheads.modeling.trunk import Trunk
 from slimheads.modeling.variables import variables_by_name
 from slimheads.support.errors import UserError
-from slimheads.support.stored import npz_values
 from slimheads.support.tf import tf
-from slimheads.training import ngram_setup, text_forms, text_setup
-from slimheads.training.options import TrainOptions
 
 
-def frozen_values(run: Run, step: int, options: TrainOptions, watcher: Watcher = SILENT) -> Values:
-    """Values that include those of the frozen stages. `step` is the run's latest checkpoint, or 0."""
-    if step:
-        return run.values(step)
-    own = ngram_setup.letters(run) if run.network.takes_characters else {}
-    if options.init_from:
-        earlier, earlier_step = find_checkpoint(options.init_from)
-        return earlier.values(earlier_step) | own
-    source, network, spec = run.pretrained, run.architecture.network, run.task.input
-    if not source:
-        return own
-    if isinstance(spec, TextSpec) and spec.encoder:
-        loaded = text_forms.encoder_values(spec.encoder, options.weights, watcher) | own
-    else:
-        loaded = {f"{network}/{name}": value for name, value in source.load(options.weights, watcher).items()}
+def check_fit(run: Run, loaded: Values, origin: object, repository: str) -> None:
+    """Raises UserError unless pretrained values have all of the trunk's variables, each in its shape."""
+    spec = run.task.input
     with tf.Graph().as_default():
         trunk = Trunk(run.architecture, is_training=False)
         trunk.feature_map(trunk.frozen_features(trunk.preprocess(tf.placeholder(spec.dtype, [1, *spec.shape]))))
         shapes = {name: tuple(variable.shape) for name, variable in variables_by_name().items()}
     for name, shape in shapes.items():
         if name not in loaded or loaded[name].shape != shape:
-            origin = options.weights or source.repository
-            raise UserError(f"{origin} is not laid out as {source.repository}: nothing fits {name}.")
-    return loaded
+            raise UserError(f"{origin} is not laid out as {repository}: nothing fits {name}.")
 
 
-def starting_values(
-    run: Run, data: DataSet, options: TrainOptions, fresh: Values, known: Values, watcher: Watcher
-) -> Values:
-    """The values to use in place of the random ones, `fresh`. `known` has the pretrained ones, and a probe's."""
-    if options.init_from:
-        values = _from_earlier_run(run, options.init_from, fresh, watcher)
-        if run.network.takes_characters:  # These have grown by the new texts.
-            values |= {name: known[name] for name in (ngrams.ROWS, ngrams.WEIGHTS, *ngram_setup.letters(run))}
-    elif run.task.reads_lines:
-        values = _from_base_reader(run, fresh, watcher)
-    else:
-        values = {name: known[name] for name in fresh if name in known}
-    return values | text_setup.starting_values(run, data, options.embeddings, fresh | values, watcher)
-
-
-def _from_base_reader(run: Run, fresh: Values, watcher: Watcher) -> Values:
-    base = {name: value.astype(np.float32) for name, value in npz_values(base_reader.WEIGHTS.read_bytes()).items()}
-    added = len(set(run.task.classes) - set(base_reader.ALPHABET))
-    watcher.note(f"Starting from the base reader; {added:,} of {len(run.task.classes):,} characters are new to it.")
-    return _taken_over(run, fresh, base, sequence.named_axes(base_reader.ALPHABET), base_reader.WEIGHTS)
-
-
-def _from_earlier_run(run: Run, path: Path, fresh: Values, watcher: Watcher) -> Values:
+def from_earlier_run(run: Run, path: Path, fresh: Values, watcher: Watcher) -> Values:
     earlier, step = find_checkpoint(path)
-    values = _taken_over(run, fresh, earlier.values(step), _named_axes(earlier), path)
+    values = taken_over(run, fresh, earlier.values(step), _named_axes(earlier), path)
     old_classes = {head.name: head.classes for head in earlier.task.heads}
     added = sum(name not in old_classes.get(head.name, ()) for head in run.task.heads for name in head.classes)
-    kept = "" if run.task.reads_lines else f", whose input shape {run.task.input.shape} is kept"
+    kept = "" if run.task.input.keeps_size else f", whose input shape {run.task.input.shape} is kept"
     watcher.note(f"Starting from {earlier.prefix(step)}{kept}; {added} of {len(run.task.classes)} classes are new.")
     return values
 
 
-def _taken_over(run: Run, fresh: Values, old: Values, old_axes: NamedAxes, path: Path) -> Values:
+def taken_over(run: Run, fresh: Values, old: Values, old_axes: NamedAxes, path: Path) -> Values:
     """The trunk is taken whole. Classes, routes and tokens are matched by name, wherever they now lie."""
     axes, values = _named_axes(run), {}
     for name, value in fresh.items():
@@ -110,9 +66,9 @@ def _matched(
         return None
     targets, sources = [np.arange(size) for size in fresh.shape], [np.arange(size) for size in old.shape]
     for axis, keys in axes.items():
-        old_places = {key: place for place, key in enumerate(old_axes[axis])}
-        targets[axis] = np.array([place for place, key in enumerate(keys) if key in old_places], int)
-        sources[axis] = np.array([old_places[key] for key in keys if key in old_places], int)
+        old_indices = {key: index for index, key in enumerate(old_axes[axis])}
+        targets[axis] = np.array([index for index, key in enumerate(keys) if key in old_indices], int)
+        sources[axis] = np.array([old_indices[key] for key in keys if key in old_indices], int)
     if list(map(len, targets)) != list(map(len, sources)):
         return None
     result = fresh.copy()

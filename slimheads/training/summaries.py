@@ -2,28 +2,23 @@
 
 import re
 import time
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
+import cv2
 import numpy as np
 from tensorboard.plugins.hparams import summary_v2 as hparams
 
-from slimheads.core import scoring
-from slimheads.core.inputs import ImageSpec, TextSpec
 from slimheads.core.inputs.image_files import encode_png
-from slimheads.core.task import MISSING
 from slimheads.data.records import DataSet
-from slimheads.modeling.networks import textcnn
-from slimheads.modeling.objectives.objective import Measurements
+from slimheads.modeling.objective import Measurements
 from slimheads.modeling.runs import Run
 from slimheads.support import files
 from slimheads.support.tf import tf, tf_writing
-from slimheads.training import pictures
 
-TOKENS_FILE, PROJECTOR_FILE = "tokens.tsv", "projector_config.pbtxt"
-_MISTAKES = 16
+CARD = 348  # TensorBoard shrinks a wider picture to this until it is clicked, which blurs the lettering.
+_TILE = CARD // 4
 
 
 class Summaries:
@@ -43,18 +38,14 @@ class Summaries:
         if first_step == 0:
             self._write("train", graph_def=graph.as_graph_def().SerializeToString())
             self._write("validation", summary=tf.Summary.FromString(_hyperparameters(run)))
-        if isinstance(run.task.input, TextSpec) and not run.network.takes_characters:
-            files.write_whole(run.folder / TOKENS_FILE, "\n".join(run.task.input.vocabulary) + "\n")
-            projector = f'embeddings {{ tensor_name: "{textcnn.EMBEDDING}" metadata_path: "{TOKENS_FILE}" }}\n'
-            files.write_whole(run.folder / PROJECTOR_FILE, projector)
 
     def curves(self, split: str, step: int, values: dict[str, float]) -> None:
         self._add(split, step, [tf.Summary.Value(tag=tag, simple_value=value) for tag, value in values.items()])
 
     def samples(self, step: int, inputs: np.ndarray) -> None:
-        """The end of a batch, where any drawn non-examples are."""
-        if isinstance(self._run.task.input, ImageSpec):
-            self._add("train", step, [_image("samples/augmented", pictures.contact_sheet(inputs[-16:]))])
+        """The end of a batch, where any generated non-examples are."""
+        if inputs.ndim == 4:
+            self._add("train", step, [image_summary("samples/augmented", contact_sheet(inputs[-16:]))])
 
     def histograms(self, step: int, weights: dict[str, np.ndarray]) -> None:
         values = []
@@ -68,33 +59,8 @@ class Summaries:
         self._add("train", step, values)
 
     def mistakes(self, step: int, measured: Measurements) -> None:
-        if measured.probabilities is None or measured.labels is None:
-            return
-        task, values = self._run.task, []
-        all_truths = scoring.truths(task, measured.labels)
-        all_answers, all_confidences = scoring.answers(task, measured.probabilities)
-        for place, (head, _) in enumerate(task.questions):
-            truths, answers, confidences = all_truths[:, place], all_answers[:, place], all_confidences[:, place]
-            labelled = truths != MISSING
-            # OpenCV's font is Latin only. The tables under Text have both the name and the number.
-            drawn = [name if name.isascii() else f"#{number}" for number, name in enumerate(head.classes)]
-            full = [name if name.isascii() else f"{name} (#{number})" for number, name in enumerate(head.classes)]
-            matrix = pictures.confusion_matrix(truths[labelled], answers[labelled], drawn)
-            values.append(_image(f"confusion/{head.name}", matrix))
-            wrong = np.flatnonzero(labelled & (truths != answers))
-            pairs = Counter((full[truths[index]], full[answers[index]]) for index in wrong).most_common(15)
-            rows = [(*pair, str(count)) for pair, count in pairs]
-            values.append(_table(f"confusions/{head.name}", ("truth", "answer", "count"), rows))
-            assert self._examples is not None
-            worst = sorted(wrong[wrong < len(self._examples.names)], key=lambda index: -confidences[index])[:_MISTAKES]
-            if texts := self._examples.texts:
-                rows = [(full[truths[index]], full[answers[index]], texts[index][:200]) for index in worst]
-                values.append(_table(f"mistakes/{head.name}", ("truth", "answer", "text"), rows))
-            elif worst:
-                captions = [f"is {drawn[truths[index]]}\nsaid {drawn[answers[index]]}" for index in worst]
-                sheet = pictures.contact_sheet(self._examples.inputs[worst], captions)
-                values.append(_image(f"mistakes/{head.name}", sheet))
-        self._add("validation", step, values)
+        if self._examples:
+            self._add("validation", step, self._run.objective.summaries(measured, self._examples))
 
     def close(self) -> None:
         for split, writer in self._writers.items():
@@ -111,20 +77,36 @@ class Summaries:
 
 
 def _hyperparameters(run: Run) -> bytes:
-    recipe = asdict(run.recipe)
-    shaping = asdict(run.architecture.text) if run.architecture.text.vocabulary_size else recipe["augmentation"]
-    del recipe["augmentation"], recipe["extended_steps"]
-    settings = {"network": run.architecture.network, "router": run.architecture.router, **recipe, **shaping}
+    settings = run.architecture.settings() | asdict(run.recipe) | asdict(run.recipe.augmentation)
+    settings = {name: value for name, value in settings.items() if value is not None and name != "augmentation"}
     plain = {name: str(value) if isinstance(value, tuple) else value for name, value in settings.items() if value != ()}
     return hparams.hparams_pb(plain).SerializeToString()
 
 
-def _image(tag: str, pixels: np.ndarray) -> Any:
+def contact_sheet(images: np.ndarray, captions: Sequence[str] = ()) -> np.ndarray:
+    """uint8 `[N, height, width, channels]` -> one RGB picture, four to a row."""
+    height, width = (round(side * (_TILE - 3) / max(images.shape[1:3])) for side in images.shape[1:3])
+    row_height = height + (34 if captions else 4)
+    sheet = np.full((-(-len(images) // 4) * row_height, CARD, 3), 255, np.uint8)
+    for index, image in enumerate(images):
+        top, left = index // 4 * row_height, index % 4 * _TILE
+        tile = cv2.resize(image, (width, height), interpolation=cv2.INTER_NEAREST).reshape(height, width, -1)
+        sheet[top : top + height, left : left + width] = tile
+        for row, line in enumerate(captions[index].split("\n") if captions else ()):
+            write_caption(sheet, line[:14], left, top + height + 13 * (row + 1))
+    return sheet
+
+
+def write_caption(picture: np.ndarray, text: str, left: int, baseline: int) -> None:
+    cv2.putText(picture, text, (left, baseline), cv2.FONT_HERSHEY_SIMPLEX, 0.38, (0, 0, 0), 1, cv2.LINE_AA)
+
+
+def image_summary(tag: str, pixels: np.ndarray) -> Any:
     image = tf.Summary.Image(height=pixels.shape[0], width=pixels.shape[1], encoded_image_string=encode_png(pixels))
     return tf.Summary.Value(tag=tag, image=image)
 
 
-def _table(tag: str, titles: Sequence[str], rows: Sequence[Sequence[str]]) -> Any:
+def table_summary(tag: str, titles: Sequence[str], rows: Sequence[Sequence[str]]) -> Any:
     def literal(cell: str) -> str:
         """TensorBoard renders Markdown, in which users' text must stay text."""
         return re.sub(r"[^\w ]|_", lambda match: f"&#{ord(match[0])};", cell)

@@ -13,9 +13,8 @@ import pytest
 from helpers import COLOURS, ROOT, colour_picture, defect_picture, frame, line_picture, noise, pack, run, save
 
 from slimheads import Predictor, Reader
-from slimheads.core import ctc
-from slimheads.inference import base_reader
-from slimheads.modeling.networks import NETWORKS
+from slimheads.kinds.lines import base_reader, ctc
+from slimheads.modeling.network import networks
 
 pytestmark = pytest.mark.runtimes
 HOME, EXAMPLES = ROOT / ".runtimes", ROOT / "examples"
@@ -70,14 +69,15 @@ def test_a_compiled_example_names_a_folder_that_holds_no_export(tmp_path, progra
     result = subprocess.run(
         [*words, tmp_path, "a.png"], env={**os.environ, **environment}, capture_output=True, text=True
     )
-    assert result.returncode == 2 and str(tmp_path) in result.stderr.splitlines()[-1]  # Not a stack trace.
+    assert result.returncode == 2
+    assert str(tmp_path) in result.stderr.splitlines()[-1]
 
 
 @pytest.mark.parametrize(
     ("network", "runtime"),
     [
         (network, runtime)
-        for network in NETWORKS
+        for network in networks()
         for runtime in RUNTIMES
         if network not in ("textcnn", "ngrams", "dinov2") or "opencv" not in runtime
         if network != "minilm" or runtime in ("tensorflow2", "javascript")

@@ -44,7 +44,8 @@ def test_the_installed_command_runs_the_pipeline(tmp_path):
     environment = {**os.environ, "PYTHONPATH": str(target)}
     result = subprocess.run(words, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
-    assert "$ slimheads train" in result.stdout and (tmp_path / "training/report/report.html").exists()
+    assert "$ slimheads train" in result.stdout
+    assert (tmp_path / "training/report/report.html").exists()
     assert json.loads((tmp_path / "training/report/metrics.json").read_text())["count"] > 0
 
 
@@ -69,7 +70,9 @@ def test_the_light_install_predicts_and_reads_in_400_mb_and_names_what_else_need
     assert "Whole strings right" in reading.stdout, reading.stderr
     for words in (["train"], ["run_pipeline"], ["predict", "--model_path", captcha_export / "model.tflite", sample]):
         result = command(*words)
-        assert result.returncode == 2 and "pip install ." in result.stderr and "Traceback" not in result.stderr
+        assert result.returncode == 2
+        assert "pip install ." in result.stderr
+        assert "Traceback" not in result.stderr
     imported = [home / "bin/python", "-c", "from slimheads import Model"]
     assert (
         "Model needs the full install" in subprocess.run(imported, cwd=tmp_path, capture_output=True, text=True).stderr

@@ -5,10 +5,11 @@ import hashlib
 import pytest
 
 from slimheads.core.watcher import SILENT
-from slimheads.modeling.networks import NETWORKS, minilm
+from slimheads.kinds.texts.networks import minilm
+from slimheads.modeling.network import networks
 
 pytestmark = pytest.mark.runtimes
-SOURCES = [*(network.pretrained for network in NETWORKS.values()), *minilm.ENCODERS.values()]
+SOURCES = [*(network.pretrained for network in networks().values()), *minilm.ENCODERS.values()]
 FILES = {f"{source.repository}/{name}": (source, name) for source in SOURCES if source for name in source.sha256}
 
 

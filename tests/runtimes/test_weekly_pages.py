@@ -118,6 +118,6 @@ def test_three_weeks_of_two_line_texts_end_with_the_labels_that_were_given(tmp_p
         run("run_pipeline", *flags, *earlier, "--work_dir", tmp_path / f"week{week + 1}")
 
     data = DataSet.open(tmp_path / "week3" / RECORDS)
-    assert sorted((Path(one.name).name, one.text) for split in SPLITS for one, _ in data.frames(split)) == sorted(
-        expected
-    )
+    assert sorted(
+        (Path(one["name"]).name, one["text"]) for split in SPLITS for one, _ in data.originals(split)
+    ) == sorted(expected)

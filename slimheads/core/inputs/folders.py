@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Callable, Collection, Iterator
-from functools import partial
 from pathlib import Path
 
 from PIL import Image
@@ -18,7 +17,7 @@ _UNSUPPORTED = (".heic", ".heif", ".jxl")
 # Cameras' raw files pass for TIFFs, of which only a small preview could be read.
 _NEVER_OPENED = (".dng", ".nef", ".cr2", ".arw", ".txt", ".xml", ".json", ".csv")
 _LITTER = {"thumbs.db", "desktop.ini", ".ds_store", "__macosx", "@eadir", ".git"}
-_OWN_FILE = re.compile(r"alphabet\.json|\.generated|.*\.(task\.json|record|overlay\.png)|\..*\.(partial|lock|draft)")
+_OWN_FILE = re.compile(r"alphabet\.json|\.generated|.*\.(task\.json|overlay\.png)|\..*\.(partial|lock|draft)")
 # Names that start with a dot without being meant to hide, such as `.22 cal` and `.NET`.
 _NOT_HIDDEN = re.compile(r"\.(\d|[A-Z]+\b)")
 
@@ -34,11 +33,16 @@ def natural_order(name: str) -> tuple[str, str]:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name), name
 
 
-def entries(folder: Path, pass_over: PassOver | None = None, with_records: bool = False) -> list[Path]:
-    """What the user put directly in `folder`. A `.record` file counts as slimheads' own, unless `with_records`."""
+def entries(folder: Path, pass_over: PassOver | None = None) -> list[Path]:
+    """What the user put directly in `folder`."""
     names = sorted(os.listdir(folder), key=natural_order)
-    is_data = partial(_is_data, os.fspath(folder), pass_over=pass_over)
-    return [folder / name for name in names if is_data(name.removesuffix(".record") if with_records else name)]
+    return [folder / name for name in names if _is_data(os.fspath(folder), name, pass_over)]
+
+
+def is_own_record(file: Path) -> bool:
+    """Such as `x.record` or `x.test.record`, beside `x.task.json`."""
+    stems = file.stem, file.stem.rpartition(".")[0]
+    return file.suffix == ".record" and any(file.with_name(f"{stem}.task.json").is_file() for stem in stems)
 
 
 def image_names(folder: str | os.PathLike[str], pass_over: PassOver | None = None) -> Iterator[str]:
@@ -72,6 +76,8 @@ def _walk(folder: str, prefix: str, pass_over: PassOver | None, ancestors: tuple
 
 def _is_data(folder: str, name: str, pass_over: PassOver | None) -> bool:
     if name.lower() in _LITTER or name.startswith(("._", "~$", ledger.PREFIX)) or _OWN_FILE.fullmatch(name):
+        return False
+    if name.endswith(".record") and is_own_record(Path(folder, name)):
         return False
     is_hidden = name.startswith(".") and not _NOT_HIDDEN.match(name)
     if is_hidden and pass_over:

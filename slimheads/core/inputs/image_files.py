@@ -10,7 +10,7 @@ import numpy as np
 import simplejpeg
 from PIL import Image, UnidentifiedImageError
 
-from slimheads.core.inputs.kind import BadInput
+from slimheads.core.inputs.spec import BadInput
 
 MAX_PIXELS = 80_000_000
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF", "PPM", "AVIF", "JPEG2000")
@@ -66,8 +66,9 @@ def encode_png(pixels: np.ndarray) -> bytes:
     return cv2.imencode(".png", ordered, options if pixels.size <= 4096 else [])[1].tobytes()
 
 
-def png_width(content: bytes) -> int:
-    return int.from_bytes(content[16:20])
+def png_size(content: bytes) -> tuple[int, int]:
+    """Its height and width."""
+    return int.from_bytes(content[20:24]), int.from_bytes(content[16:20])
 
 
 def decode_png(content: bytes) -> np.ndarray:

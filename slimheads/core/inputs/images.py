@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from slimheads.core.inputs import image_files
-from slimheads.core.inputs.kind import BadInput
+from slimheads.core.inputs.spec import BadInput
 
 _LIGHT_INK = 200
 

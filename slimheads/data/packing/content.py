@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from slimheads.core.inputs import InputKind
 from slimheads.core.inputs.image_files import decode_png
+from slimheads.core.inputs.spec import InputSpec
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Content:
 
     digests: np.ndarray  # Equal for exact copies.
     find_similar: Callable[[np.ndarray], np.ndarray]  # Classes `[N, columns]` -> numbers that near-copies share.
-    choose_spec: Callable[[np.ndarray], InputKind]  # Takes the training examples' rows.
+    choose_spec: Callable[[np.ndarray], InputSpec]  # Takes the training examples' rows.
     at: Callable[[np.ndarray], Iterable[Any]]  # Rows -> what the input kind's `to_features` takes.
 
     def contents(self, digests: set[int]) -> Iterator[tuple[int, np.ndarray | str]]:

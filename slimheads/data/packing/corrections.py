@@ -9,10 +9,10 @@ import numpy as np
 
 from slimheads.core.inputs.text_files import UTF8_ONLY
 from slimheads.core.watcher import Watcher
+from slimheads.data.packing.base import Packing
 from slimheads.data.sources.examples import Listing, class_name
 from slimheads.data.sources.rows import key
 from slimheads.data.sources.tables import read_table
-from slimheads.inference.reading.reader import plain_text
 from slimheads.support.errors import UserError, counted, some
 
 TITLES = "input", "head", "was", "label", "id"
@@ -37,17 +37,17 @@ def read_corrections(paths: Sequence[Path]) -> list[Correction]:
     corrections = []
     for path in paths:
         table = read_table(path, "utf-8", TITLES, UTF8_ONLY)
-        places = [table.find(title) for title in TITLES]
+        indices = [table.find(title) for title in TITLES]
         if table.find("label") is None or (table.find("id"), table.find("input")) == (None, None):
             raise UserError(f"{path} is not a table of corrections. It needs the columns label, and id or input.")
         for row in table.rows:
-            cells = ("" if place is None else class_name(row.cells[place]) for place in places)
+            cells = ("" if index is None else class_name(row.cells[index]) for index in indices)
             corrections.append(Correction(f"{path}, {row.place}", *cells))
     return corrections
 
 
 def apply_corrections(
-    corrections: list[Correction], listing: Listing, digests: np.ndarray, watcher: Watcher
+    corrections: list[Correction], listing: Listing, digests: np.ndarray, packing: Packing, watcher: Watcher
 ) -> list[int]:
     """Changes the examples' labels. Returns the rows that are left with none."""
     if not corrections:
@@ -56,29 +56,29 @@ def apply_corrections(
     for row, (example, digest) in enumerate(zip(listing.examples, digests.tolist(), strict=True)):
         rows_by_key[example_id(digest)].append(row)
         rows_by_key[key(example.name.replace("\\", "/"))].append(row)
-    known = [{example.labels[place] for example in listing.examples} for place in range(len(listing.columns))]
+    known = [{example.labels[index] for example in listing.examples} for index in range(len(listing.columns))]
     sourced = [example.labels for example in listing.examples]
     corrected_to: dict[tuple[int, int], set[str]] = defaultdict(
         set
     )  # By row and column: the labels that earlier corrections gave.
     absent, overruled, new = [], [], set()
     for one in corrections:
-        place = _column(one, listing)
-        label = plain_text(one.label) if listing.kind == "line" else one.label
-        if label and label not in listing.classes.get(listing.columns[place], [label]):
-            raise UserError(f"{one.place}: '{listing.columns[place]}' has no class '{label}'. Mend the row.")
+        index = _column(one, listing)
+        label = packing.corrected(one.label)
+        if label and label not in listing.classes.get(listing.columns[index], [label]):
+            raise UserError(f"{one.place}: '{listing.columns[index]}' has no class '{label}'. Mend the row.")
         rows = rows_by_key.get(one.id or key(one.input.replace("\\", "/")), [])
         # Identical examples may have different labels. The correction is for those that had the one it names.
-        meant = [row for row in rows if one.was in ("", sourced[row][place], *corrected_to[row, place])]
+        meant = [row for row in rows if one.was in ("", sourced[row][index], *corrected_to[row, index])]
         if not rows:
             absent.append(one.input or one.id)
-        elif not meant and any(listing.examples[row].labels[place] != (label or None) for row in rows):
+        elif not meant and any(listing.examples[row].labels[index] != (label or None) for row in rows):
             overruled.append(listing.examples[rows[0]].name)
         for row in meant:
             labels = listing.examples[row].labels
-            listing.examples[row].labels = (*labels[:place], label or None, *labels[place + 1 :])
-            corrected_to[row, place].add(label)
-            new |= {label} - known[place] - {""} if listing.kind != "line" else set()
+            listing.examples[row].labels = (*labels[:index], label or None, *labels[index + 1 :])
+            corrected_to[row, index].add(label)
+            new |= {label} - known[index] - {""} if packing.has_classes else set()
     changed = [row for row, example in enumerate(listing.examples) if example.labels != sourced[row]]
     watcher.note(f"Corrected the labels of {counted(len(changed), 'example')}.")
     for names, remark in (

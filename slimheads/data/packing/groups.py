@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from slimheads.core.task import MISSING
 
 _ALWAYS_PLAUSIBLE = 8  # No guard applies to a group of this size or less.
-_LEAST_DENSITY = 0.4  # The share of a group's pairs that must be linked. A chain of like examples has far fewer.
+_LEAST_DENSITY = 0.4  # The fraction of a group's pairs that must be linked. A chain of like examples has far fewer.
 _MOST_OF_A_CLASS = 2 / 3
 _TIGHTENING = 1.3
 

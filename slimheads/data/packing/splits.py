@@ -71,13 +71,15 @@ def _groups(candidates: Candidates) -> np.ndarray:
     named = np.array([row for row, example in enumerate(examples) for _ in example.groups], int)
     names = numbered(name for example in examples for name in example.groups)
     unnamed = np.setdiff1d(rows, named)
-    # Likeness never joins two named groups: a few chance links would chain every lot into one.
-    ties = [
-        (rows, _leaders(candidates.digests, rows)),
-        (named, _leaders(names, named)),
-        (unnamed, _leaders(candidates.similar[np.r_[named, unnamed]], np.r_[named, unnamed])[len(named) :]),
-    ]
-    return components(len(examples), *map(np.concatenate, zip(*ties, strict=True)))
+    # Each tie links some rows to the first row with the same key.
+    same_content = rows, _leaders(candidates.digests, rows)
+    same_name = named, _leaders(names, named)
+    # Likeness never joins two named groups, or a few chance links would chain every lot into one. So only unnamed
+    # rows follow a leader. Named rows come first, so that a leader is a named row where there is one.
+    named_first = np.concatenate([named, unnamed])
+    alike = unnamed, _leaders(candidates.similar[named_first], named_first)[len(named) :]
+    followers, leaders = map(np.concatenate, zip(same_content, same_name, alike, strict=True))
+    return components(len(examples), followers, leaders)
 
 
 def _leaders(keys: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -171,11 +173,11 @@ def _leave_out_copies(examples: Sequence[Example], digests: np.ndarray, splits: 
 def _report_conflicts(examples: Sequence[Example], digests: np.ndarray, watcher: Watcher) -> None:
     order = np.argsort(digests, kind="stable")
     conflicts = {}
-    for place in np.flatnonzero(np.diff(digests[order]) == 0):
-        one, other = examples[order[place]], examples[order[place + 1]]
+    for index in np.flatnonzero(np.diff(digests[order]) == 0):
+        one, other = examples[order[index]], examples[order[index + 1]]
         if any(a and b and a != b for a, b in zip(one.labels, other.labels, strict=True)):
             shown = [f"{example.name} ({'/'.join(filter(None, example.labels))})" for example in (one, other)]
-            conflicts[digests[order[place]]] = " = ".join(shown)
+            conflicts[digests[order[index]]] = " = ".join(shown)
     if conflicts:
         watcher.note(f"Identical examples have different labels ({len(conflicts):,}): {some([*conflicts.values()])}.")
 

@@ -14,20 +14,20 @@ _DATE = re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2})
 _LEAST_TO_JUDGE = 20
 
 
-def has_bookkeeping_title(table: Table, place: int) -> bool:
-    title = key(table.header[place]).replace(" ", "_")
-    return bool(_ALWAYS.fullmatch(title)) or label_studio.is_own_column(table.header, place)
+def has_bookkeeping_title(table: Table, index: int) -> bool:
+    title = key(table.header[index]).replace(" ", "_")
+    return bool(_ALWAYS.fullmatch(title)) or label_studio.is_own_column(table.header, index)
 
 
-def is_bookkeeping(table: Table, place: int) -> bool:
-    title, cells = key(table.header[place]), [row.cells[place] for row in table.rows if row.cells[place]]
-    if has_bookkeeping_title(table, place) or (cells and all(map(_DATE.fullmatch, cells))):
+def is_bookkeeping(table: Table, index: int) -> bool:
+    title, cells = key(table.header[index]), [row.cells[index] for row in table.rows if row.cells[index]]
+    if has_bookkeeping_title(table, index) or (cells and all(map(_DATE.fullmatch, cells))):
         return True
     if any(regions.is_nested(cell) and list_in(cell) is None for cell in cells):
         return True
     distinct = len(set(cells))
     # `category_id` is a label, and repeats like one.
-    if (_ID.fullmatch(title) or _CAMEL_ID.fullmatch(table.header[place])) and 2 * distinct > len(cells):
+    if (_ID.fullmatch(title) or _CAMEL_ID.fullmatch(table.header[index])) and 2 * distinct > len(cells):
         return True
     return distinct == len(cells) >= _LEAST_TO_JUDGE and all(
         re.fullmatch(r"[\d.]+|[\da-f-]{16,}", cell) for cell in cells

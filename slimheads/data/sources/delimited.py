@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from slimheads.core.inputs.text_files import MAX_LINE
-from slimheads.data.sources.rows import HEADER_SEARCH, Row, header_place, named_header, tidy
+from slimheads.data.sources.rows import HEADER_SEARCH, Row, header_index, named_header, tidy
 from slimheads.support.errors import UserError
 
 _QUOTING_ADVICE = 'Write a " inside a cell as "", and put the cell in quotes.'
@@ -35,8 +35,8 @@ def read_rows(path: Path, lines: list[str], known: set[str]) -> list[Row]:
 def _merit(lines: list[str], delimiter: str, known: set[str]) -> tuple[bool, int]:
     """Whether the delimiter gives a known header, and how many rows then have the header's width."""
     top = tidy(Row(0, cells) for cells in islice(csv.reader(lines[:200], delimiter=delimiter), HEADER_SEARCH))
-    place = header_place(top, known)
-    agreeing = 0 if place is None else sum(len(row.cells) == len(top[place].cells) for row in top)
+    index = header_index(top, known)
+    agreeing = 0 if index is None else sum(len(row.cells) == len(top[index].cells) for row in top)
     return named_header(top, known) is not None, agreeing
 
 
@@ -66,11 +66,11 @@ def _swallowing_row(rows: list[Row], lines: list[str], delimiter: str) -> Row | 
         if any(len(cells) != len(row.cells) for cells in spanned):
             continue
         seen = seen or Counter(
-            (place, cell.strip()) for line in lines for place, cell in enumerate(line.split(delimiter))
+            (index, cell.strip()) for line in lines for index, cell in enumerate(line.split(delimiter))
         )
-        label_places = [place for place, cell in enumerate(row.cells) if cell and "\n" not in cell]
+        label_indices = [index for index, cell in enumerate(row.cells) if cell and "\n" not in cell]
         has_labels = (
-            all(cells[p].strip() and seen[p, cells[p].strip()] > 1 for cells in spanned) for p in label_places
+            all(cells[p].strip() and seen[p, cells[p].strip()] > 1 for cells in spanned) for p in label_indices
         )
         if delimiter == "\t" or any(has_labels):
             return row

@@ -1,6 +1,7 @@
 """What every source produces."""
 
 import json
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +13,15 @@ SPLIT_NAMES = {
     **dict.fromkeys(("validation", "val", "valid", "validate", "dev", "验证", "验证集"), "validation"),
     **dict.fromkeys(("test", "testing", "holdout", "测试", "测试集"), "test"),
 }
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[^\W\dA-Za-z_]+")
+_SET_SUFFIX = re.compile("(dataset|data|set|images)$")
+
+
+def split_named(name: str) -> str | None:
+    """The split that a name such as `test`, `train_set`, `seg_val` or `TrainingData` stands for."""
+    words = (_SET_SUFFIX.sub("", word.lower()) for word in _WORD.findall(name))
+    splits = {SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES}
+    return splits.pop() if len(splits) == 1 else None
 
 
 class Tags(str):
@@ -41,12 +51,10 @@ class Example:
 class Listing:
     """A source's examples, and an account of everything else in it."""
 
-    kind: str  # A key of INPUT_KINDS.
     examples: list[Example] = field(default_factory=list)
     columns: tuple[str, ...] = ("label",)
     classes: dict[str, tuple[str, ...]] = field(default_factory=dict)  # By column, where the source lists them.
     tags: tuple[str, ...] = ()  # The columns that say no or yes to a tag.
-    objective: str = "classes"  # A key of OBJECTIVES.
     origin: dict[str, Any] = field(default_factory=dict)  # Has an `alphabet` where the classes are characters.
     problems: list[str] = field(default_factory=list)  # Files that are missing or unusable, which stop the packing.
     passed_over: dict[str, list[str]] = field(default_factory=dict)  # Names of what is not used, by the reason.

@@ -80,9 +80,9 @@ def _objects(path: Path, lines: list[str]) -> dict[int, dict[str, Any]]:
         values = dict(enumerate(_parsed(path, "".join(lines), 1), 1))
     else:
         values = {line: _parsed(path, text, line) for line, text in enumerate(lines, 1) if text.strip()}
-    for place, value in values.items():
+    for index, value in values.items():
         if not isinstance(value, dict):
-            raise UserError(f"{path}, {'item' if is_array else 'line'} {place}: not a JSON object. {_ADVICE}")
+            raise UserError(f"{path}, {'item' if is_array else 'line'} {index}: not a JSON object. {_ADVICE}")
     return values
 
 

@@ -18,18 +18,18 @@ def widened(table: Table) -> Table:
         return table
     columns = list(zip(*(row.cells for row in table.rows), strict=True))
     titles = list(map(key, table.header))
-    marks = next((place for place, cells in enumerate(columns) if _are_marks(cells)), None)
-    value = next((place for place, title in enumerate(titles) if title == "value"), None) if marks is None else marks
-    attribute = next((place for place, title in enumerate(titles) if title in _ATTRIBUTE_TITLES), None)
-    full = [place for place, cells in enumerate(columns) if place != marks and any(cells)]
+    marks = next((index for index, cells in enumerate(columns) if _are_marks(cells)), None)
+    value = next((index for index, title in enumerate(titles) if title == "value"), None) if marks is None else marks
+    attribute = next((index for index, title in enumerate(titles) if title in _ATTRIBUTE_TITLES), None)
+    full = [index for index, cells in enumerate(columns) if index != marks and any(cells)]
     # `NY` and `MN` are also states, so without a title to go by the marks must look like FashionAI's.
     if attribute is None and marks is not None and len(full) > 1 and max(map(len, columns[marks])) > 2:
-        attribute = min(reversed(full), key=lambda place: (not all(columns[place]), len(set(columns[place]))))
+        attribute = min(reversed(full), key=lambda index: (not all(columns[index]), len(set(columns[index]))))
     if attribute is None or value is None or len(columns) < 3:
         return table
 
-    others = [place for place in range(len(columns)) if place not in (attribute, value)]
-    example = max(others, key=lambda place: (_names_examples(titles[place], columns[place][0]), -place))
+    others = [index for index in range(len(columns)) if index not in (attribute, value)]
+    example = max(others, key=lambda index: (_names_examples(titles[index], columns[index][0]), -index))
     examples: dict[str, tuple[Row, dict[str, str]]] = {}
     spellings: dict[str, str] = {}
     classes: dict[str, tuple[str, ...]] = {}
@@ -44,10 +44,10 @@ def widened(table: Table) -> Table:
             raise UserError(f"{where}: {row.cells[example]} already has another '{head}'. Keep one row.")
     heads = list(spellings.values())
     rows = [
-        row._replace(cells=[*(row.cells[place] for place in others), *(labels.get(head, "") for head in heads)])
+        row._replace(cells=[*(row.cells[index] for index in others), *(labels.get(head, "") for head in heads)])
         for row, labels in examples.values()
     ]
-    return replace(table, header=[*(table.header[place] for place in others), *heads], rows=rows, classes=classes)
+    return replace(table, header=[*(table.header[index] for index in others), *heads], rows=rows, classes=classes)
 
 
 def _are_marks(cells: tuple[str, ...]) -> bool:

@@ -41,16 +41,16 @@ def tidy(rows: Iterable[Row]) -> list[Row]:
 
 
 def named_header(rows: list[Row], known: set[str]) -> int | None:
-    """The place of the first row with one of the `known` titles, unless that is a label in a table begun above."""
+    """The index of the first row with one of the `known` titles, unless that is a label in a table begun above."""
     top = rows[:HEADER_SEARCH]
-    for place, row in enumerate(top):
+    for index, row in enumerate(top):
         if _filled(row) > 1 and known & set(map(key, row.cells)):
-            has_table_above = any(_filled(above) >= _filled(row) for above in top[:place])
-            return None if has_table_above and _looks_like_data(row, rows) else place
+            has_table_above = any(_filled(above) >= _filled(row) for above in top[:index])
+            return None if has_table_above and _looks_like_data(row, rows) else index
     return None
 
 
-def header_place(rows: list[Row], known: set[str]) -> int | None:
+def header_index(rows: list[Row], known: set[str]) -> int | None:
     """The named header, or else the first row that is about as full as any."""
     if (named := named_header(rows, known)) is not None:
         return named
@@ -58,7 +58,7 @@ def header_place(rows: list[Row], known: set[str]) -> int | None:
     if counts and max(counts) == 1 and known & set(map(key, rows[0].cells)):  # A single column.
         return 0
     # One title may be missing, above a column of row numbers.
-    return next((place for place, count in enumerate(counts) if count >= max(2, max(counts) - 1)), None)
+    return next((index for index, count in enumerate(counts) if count >= max(2, max(counts) - 1)), None)
 
 
 def _stripped(cell: str) -> str:

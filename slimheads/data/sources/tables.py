@@ -7,7 +7,7 @@ from pathlib import Path
 from slimheads.core.inputs.folders import is_image_name
 from slimheads.core.inputs.text_files import ADVICE, MAX_LINE, read_lines
 from slimheads.data.sources import delimited, json_tables
-from slimheads.data.sources.rows import Row, header_place, key, named_header
+from slimheads.data.sources.rows import Row, header_index, key, named_header
 from slimheads.support.errors import UserError, some
 
 WORKBOOKS, JSON_LINES, UNREADABLE = (".xlsx", ".xlsm"), (".jsonl", ".ndjson", ".json"), (".xls", ".ods", ".numbers")
@@ -25,20 +25,20 @@ class Table:
     notes: tuple[str, ...] = ()  # How the file was understood, where that was a choice.
 
     def find(self, name: str) -> int | None:
-        """A column's place. Letter case and surrounding spaces do not matter."""
-        places = [place for place, title in enumerate(self.header) if key(title) == key(name)]
-        if len(places) > 1:
-            raise UserError(f"{self.path} has {len(places)} columns called '{name}'. Rename or remove all but one.")
-        return places[0] if places else None
+        """A column's index. Letter case and surrounding spaces do not matter."""
+        indices = [index for index, title in enumerate(self.header) if key(title) == key(name)]
+        if len(indices) > 1:
+            raise UserError(f"{self.path} has {len(indices)} columns called '{name}'. Rename or remove all but one.")
+        return indices[0] if indices else None
 
     def column(self, name: str, option: str) -> int:
         """Like `find`, for a column that must be there. `option` is how the user names it."""
-        place = self.find(name)
-        if place is None:
+        index = self.find(name)
+        if index is None:
             raise UserError(
                 f"{self.path} has no column '{name}', only {some(self.header, 12)}. Add it, or set `{option}`."
             )
-        return place
+        return index
 
 
 def read_table(path: Path, encoding: str, known_titles: Sequence[str], advice: str = ADVICE) -> Table:
@@ -53,20 +53,20 @@ def read_table(path: Path, encoding: str, known_titles: Sequence[str], advice: s
     rows = json_tables.read_rows(path, lines) if suffix in JSON_LINES else delimited.read_rows(path, lines, known)
     if suffix in JSON_LINES:
         return _below_header(path, rows, 0 if rows else None)
-    return _without_header(path, rows) or _below_header(path, rows, header_place(rows, known))
+    return _without_header(path, rows) or _below_header(path, rows, header_index(rows, known))
 
 
 def _without_header(path: Path, rows: list[Row]) -> Table | None:
     """A table whose very first row names a picture has no titles, so its columns get plain ones."""
     rows = rows[1:] if rows and rows[0].cells[0].lower().startswith("sep=") else rows  # A hint for Excel.
-    places = [place for place, cell in enumerate(rows[0].cells) if is_image_name(cell)] if rows else []
-    if not places or not all(is_image_name("".join(row.cells[places[0] :][:1])) for row in rows[:5]):
+    indices = [index for index, cell in enumerate(rows[0].cells) if is_image_name(cell)] if rows else []
+    if not indices or not all(is_image_name("".join(row.cells[indices[0] :][:1])) for row in rows[:5]):
         return None
-    width = 1 + max(place for row in rows for place, cell in enumerate(row.cells) if cell)
+    width = 1 + max(index for row in rows for index, cell in enumerate(row.cells) if cell)
     if width < 2:
         return None
     titles = ["label"] if width == 2 else [f"label{number}" for number in range(1, width)]
-    titles.insert(places[0], "file")
+    titles.insert(indices[0], "file")
     return _below_header(path, [Row(0, titles), *rows], 0)
 
 
@@ -91,7 +91,7 @@ def _read_workbook(path: Path, known: set[str]) -> Table:
     sheets, hidden = read_sheets(path)
     if len(sheets) == 1 and (table := _without_header(path, *sheets.values())):
         return table
-    starts = {name: header_place(rows, known) for name, rows in sheets.items()}
+    starts = {name: header_index(rows, known) for name, rows in sheets.items()}
     tables = {
         name: _below_header(path, sheets[name], start)
         for name, start in starts.items()
@@ -104,9 +104,9 @@ def _read_workbook(path: Path, known: set[str]) -> Table:
     used = [name for name, table in tables.items() if set(map(key, table.header)) - {""} == set(titles) - {""}]
     rows = []
     for name in used:
-        places = [tables[name].find(title) if title else None for title in titles] if name != first else None
+        indices = [tables[name].find(title) if title else None for title in titles] if name != first else None
         for row in tables[name].rows:
-            cells = ["" if place is None else row.cells[place] for place in places] if places else row.cells
+            cells = ["" if index is None else row.cells[index] for index in indices] if indices else row.cells
             rows.append(Row(row.line, cells, name if len(used) > 1 else ""))
     unused = {name: f"its titles differ from those of '{first}'" for name in sheets if name not in used}
     unused = dict.fromkeys(hidden, "hidden") | unused

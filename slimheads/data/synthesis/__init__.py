@@ -1,1 +1,0 @@
-"""Drawing training images: captcha characters, lines of print and non-examples."""

@@ -1,8 +1,0 @@
-"""The reader and the finder that ship with the package. The scripts in tools/ write their files."""
-
-from pathlib import Path
-
-ALPHABET = "".join(map(chr, range(33, 127)))  # Printable ASCII. Readings have no spaces.
-FOLDER = Path(__file__).parent  # Other programs can take it as an export folder.
-MODEL, NOTICE = FOLDER / "model.onnx", FOLDER / "NOTICE"
-WEIGHTS, FINDER_WEIGHTS = FOLDER / "weights.npz", FOLDER / "finder.npz"  # float16, for training to start from.

@@ -1,0 +1,1 @@
+"""What pictures and texts share: heads of classes, the masked loss, the router and their metrics."""

@@ -1,0 +1,39 @@
+"""What the training of any classifier shares."""
+
+import string
+
+import numpy as np
+
+from slimheads.core.settings import Architecture
+from slimheads.core.task import Head
+from slimheads.modeling.network import Values
+from slimheads.modeling.objective import objective_type
+from slimheads.support.errors import UserError, some
+from slimheads.training.base import Training
+
+EXAMPLE_HEADS = (Head("digits", tuple(string.digits)), Head("letters", tuple("ABCDEFGHJKLMNPQRSTUVWXYZ")))
+
+
+class ClassTraining(Training):
+    def check(self) -> None:
+        task = self.data.task
+        for option, known in (("class_weights", task.classes), ("head_weights", tuple(task.sizes))):
+            if unknown := [name for name, _ in getattr(self.options, option) if name not in known]:
+                raise UserError(f"`{option}` names '{unknown[0]}', but the records have only {some(known, 12)}.")
+
+    def architecture(self, pooling: str) -> Architecture:
+        task, router = self.data.task, not self.options.norouter
+        background = objective_type(task).background(task)
+        if background is None and pooling == "local":
+            background = int(np.argmax(self.data.class_counts["train"][0]))
+        none = router and bool(self.data.none_count("train") or self.has_non_examples())
+        return self.network.architecture(self.name, router, none, pooling, background)
+
+    def has_non_examples(self) -> bool:
+        """Whether inputs that belong to no class can be made up."""
+        return False
+
+
+def head_statistics(known: Values) -> Values:
+    """The mean and the scale by which a head on frozen features standardises them."""
+    return {name: value for name, value in known.items() if name.endswith(("/head/mean", "/head/scale"))}

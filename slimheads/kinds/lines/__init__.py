@@ -1,0 +1,1 @@
+"""Reading lines of print, in crops or in whole frames."""

@@ -1,0 +1,129 @@
+"""Batches of lines: of like widths, turned the right way up, varied, and with generated print among them."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from random import Random
+
+import numpy as np
+
+from slimheads.core.settings import Recipe
+from slimheads.data.records import DataSet, example_bytes
+from slimheads.kinds.lines import ctc
+from slimheads.kinds.lines.augment import varied
+from slimheads.kinds.lines.generating import pens
+from slimheads.kinds.lines.generating.line_batches import draw_batch
+from slimheads.kinds.lines.packing import completed
+from slimheads.kinds.pictures.generating.fonts import drawing_fonts
+from slimheads.training.feed import MEMORY_BYTES, Arrays
+
+Read = Callable[[np.ndarray], np.ndarray]  # One line -> the model's present `[steps, columns]`.
+_MOST_TO_VALIDATE = 400
+_WIDTH_STEP = 16  # TensorFlow prepares its kernels anew for each shape.
+_SURE = 0.3  # A label's probability from which its line is known to be the right way up.
+_LEAST_BATCHES = 8  # That are sorted by width together.
+
+
+@dataclass
+class _Line:
+    pixels: np.ndarray
+    labels: np.ndarray
+    visits: int = 0
+    is_settled: bool = False
+
+
+class LineFeed:
+    """Stands in for `Feed`. A line is turned when the model, as it is by then, finds its label likelier that way."""
+
+    def __init__(self, data: DataSet, recipe: Recipe, read: Read, worker: int = 0, worker_count: int = 1) -> None:
+        self._data, self._recipe, self._read = data, recipe, read
+        self._own_rows = slice(worker, None, worker_count)
+        self.count, self.can_validate = data.count("train"), data.count("validation") > 0
+        origin, task = data.task.origin, data.task
+        self._is_generated = task.is_generated
+        self._fonts = drawing_fonts(origin.get("fonts", ()) if origin.get("style") == "print" else ())
+        seen = completed(name for name, count in zip(task.classes, data.class_counts["train"][0], strict=True) if count)
+        self._alphabet = pens.common_alphabet(self._fonts, "".join(name for name in task.classes if name in seen))
+        # Generated lines keep what the base knows and a few real ones do not show: rare characters, smears and blanks.
+        fraction = (
+            0.7 if origin.get("style") == "print" else np.interp(np.log10(self.count), (2, 3, 4), (0.4, 0.2, 0.08))
+        )
+        self._generated_count = int(fraction * recipe.batch_size) if self._alphabet else 0
+        self._validation = self._lines(*data.head("validation", _MOST_TO_VALIDATE))
+
+    def training(self, first_step: int, strength_at: Callable[[int], float]) -> Iterator[Arrays]:
+        """Endless batches, each made on a thread while the one before it trains."""
+        rng = np.random.default_rng([self._recipe.seed, first_step])
+        with ThreadPoolExecutor(1) as maker:
+            made = []
+            for step, lines in enumerate(self._of_like_widths(rng), first_step):
+                for line in lines:
+                    self._turn_upright(line)
+                upright = [(line.pixels, line.labels) for line in lines]
+                made.append(
+                    maker.submit(self._batch, upright, Random(f"{self._recipe.seed} {step} {self._own_rows.start}"))
+                )
+                if len(made) > 1:
+                    yield made.pop(0).result()
+
+    def validation(self) -> Iterator[Arrays]:
+        """Each line at its own width, and turned with no help from its label."""
+        by_width = defaultdict(list)
+        for line in self._validation:
+            is_turned = not self._is_generated and ctc.either_way_up(self._read_known, line.pixels)[2]
+            by_width[line.pixels.shape[1]].append((line.pixels[::-1, ::-1] if is_turned else line.pixels, line.labels))
+        for pairs in by_width.values():
+            inputs, labels = zip(*pairs * 2, strict=True)  # All twice, for the reason that `never_alone` gives.
+            yield np.stack(inputs), np.stack(labels)
+
+    def _read_known(self, pixels: np.ndarray) -> np.ndarray:
+        return self._read(pixels)[:, :-1]  # Without the mark for an unreadable character.
+
+    def _lines(self, inputs: np.ndarray, labels: np.ndarray) -> list[_Line]:
+        pieces = self._data.task.input.pieces(inputs)
+        return [_Line(piece[0].copy(), row, 0, self._is_generated) for piece, row in zip(pieces, labels, strict=True)]
+
+    def _parts(self, rng: np.random.Generator) -> Iterator[list[_Line]]:
+        """The whole set again and again, or, if it is large, its shards in turn."""
+        data = self._data
+        if self.count * example_bytes(data.task) <= MEMORY_BYTES:
+            yield from itertools.repeat(self._lines(*data.head("train", self.count)))
+        while True:
+            for number in rng.permutation(len(data.shards["train"])):
+                yield self._lines(*data.shard("train", number))
+
+    def _of_like_widths(self, rng: np.random.Generator) -> Iterator[list[_Line]]:
+        size = self._recipe.batch_size - self._generated_count
+        for lines in self._parts(rng):
+            chosen = np.resize(rng.permutation(len(lines)), max(-(-len(lines) // size), _LEAST_BATCHES) * size)
+            widths = np.array([line.pixels.shape[1] for line in lines])[chosen] * rng.lognormal(0, 0.12, len(chosen))
+            for rows in rng.permutation(chosen[np.argsort(widths)].reshape(-1, size)):
+                yield [lines[row] for row in rows[self._own_rows]]
+
+    def _turn_upright(self, line: _Line) -> None:
+        line.visits += 1
+        # A line that stays in doubt, as those in a new script do at first, is looked at ever more rarely.
+        if line.is_settled or line.visits.bit_count() > 1:
+            return
+        columns, turned = ctc.columns_of(line.labels), np.ascontiguousarray(line.pixels[::-1, ::-1])
+        upright = ctc.probability(self._read(line.pixels), columns)
+        rival = 0.0 if upright >= _SURE else ctc.probability(self._read(turned), columns)
+        # Most lines are upright, and a model that cannot read one yet has only a faint preference.
+        if rival > 20 * upright and rival > 0.03 ** len(columns):
+            line.pixels = turned
+        line.is_settled = max(upright, rival) >= _SURE
+
+    def _batch(self, lines: list[Arrays], random: Random) -> Arrays:
+        task = self._data.task
+        widths = [pixels.shape[1] for pixels, _ in lines] or [task.input.shape[1]]
+        wanted = max(np.median(widths) * random.uniform(0.92, 1.3), 0.8 * max(widths))
+        size = task.input.shape[0], max(round(wanted / _WIDTH_STEP), 1) * _WIDTH_STEP
+        count = len(range(self._generated_count)[self._own_rows])
+        generated, generated_labels = draw_batch(count, size, task.classes, self._alphabet, self._fonts, random)
+        inputs, labels = [*generated], [*generated_labels]
+        for pixels, row in lines:
+            inputs.append(varied(pixels[..., 0], size[1], random)[..., None])
+            labels.append(row)
+        return np.stack(inputs), np.stack(labels)

@@ -1,0 +1,92 @@
+"""Tuning the base finder on the lines that packing placed in a user's frames."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from random import Random
+
+import cv2
+import numpy as np
+
+from slimheads.core.settings import Recipe
+from slimheads.core.watcher import Watcher
+from slimheads.data.records import DataSet
+from slimheads.kinds.lines import base_reader
+from slimheads.kinds.lines.augment import degraded
+from slimheads.kinds.lines.finder_files import TUNED_FILE, finder_values
+from slimheads.kinds.lines.finder_graph import FinderGraph, Tile, batch_of
+from slimheads.kinds.lines.generating.frames import draw_frame
+from slimheads.kinds.lines.geometry import Line
+from slimheads.kinds.lines.reading.finder import pyramid
+from slimheads.kinds.pictures.generating.fonts import drawing_fonts
+from slimheads.modeling.runs import Run
+from slimheads.support import files
+from slimheads.support.parallel import ahead
+from slimheads.support.stored import npz_bytes
+
+_ROWS, _COLUMNS = 96, 176
+_REAL, _GENERATED = (
+    10,
+    6,
+)  # Tiles in a batch. The generated ones keep the angles and sizes that the frames happen to lack.
+_MOST_BYTES = 2**30
+
+_Placed = tuple[list[np.ndarray], tuple[Line, ...]]  # A frame's pyramid, and its lines.
+
+
+def tune_finder(run: Run, data: DataSet, parent: Run | None, watcher: Watcher) -> None:
+    frames = list(_placed_frames(data))
+    steps = min(run.recipe.num_steps, int(np.clip(len(frames), 200, 600)))
+    recipe = Recipe(
+        optimizer="muon", learning_rate=6e-4, batch_size=_REAL + _GENERATED, num_steps=steps, seed=run.recipe.seed
+    )
+    values = finder_values(parent or run)
+    batches = ahead(_batch(frames, Random(f"{recipe.seed} {step}")) for step in itertools.count())
+    with closing(FinderGraph(recipe, values)) as graph, watcher.progress("Tuning the finder", steps) as advance:
+        for step in range(steps):
+            advance(step + 1, steps, f"loss {graph.step(next(batches), step):.3f}")
+        files.write_whole(run.folder / TUNED_FILE, npz_bytes(graph.values()))
+
+
+def _placed_frames(data: DataSet) -> Iterator[_Placed]:
+    """As many as fit in memory, without the levels in which their print is far too large to be looked for."""
+    size = 0
+    for entry, pixels in data.originals("train"):
+        if size >= _MOST_BYTES:
+            return
+        if lines := [Line(**line) for line in entry["lines"]]:
+            levels = pyramid(pixels[..., 0])
+            first = min(max(int(math.log2(min(line.height for line in lines) / 24)), 0), len(levels) - 1)
+            size += levels[first].size
+            yield levels[first:], tuple(line.scaled(2**-first) for line in lines)
+
+
+def _batch(frames: list[_Placed], random: Random) -> tuple[np.ndarray, np.ndarray]:
+    script = base_reader.ALPHABET, drawing_fonts(())
+    generated = [draw_frame(_ROWS, _COLUMNS, [script], random) for _ in range(_GENERATED)]
+    return batch_of(generated + [_tile(*random.choice(frames), random) for _ in range(_REAL)])
+
+
+def _tile(levels: list[np.ndarray], lines: tuple[Line, ...], random: Random) -> Tile:
+    """A part of the frame, mostly around a line, at a scale at which the finder should see that line."""
+    chosen = random.choice(lines)
+    zoom = 9 * 4 ** random.random() / chosen.height
+    number = min(max(round(-math.log2(zoom)), 0), len(levels) - 1)
+    if random.random() < 0.75:
+        along = chosen.length * random.uniform(-0.5, 0.5)
+        middle = chosen.axes @ (along, 0) + (chosen.x, chosen.y) + np.array([random.gauss(0, 16 / zoom) for _ in "xy"])
+    else:
+        middle = np.array([random.uniform(0, side) for side in levels[0].shape[::-1]])
+    angle = random.gauss(0, 0.08) + random.choice((0, math.pi))
+    turn = Line(0, 0, 0, 0, angle).axes * zoom
+    shift = (_COLUMNS / 2, _ROWS / 2) - turn @ middle
+    view = np.column_stack([turn * 2**number, shift + turn @ (0.5, 0.5) * 2**number - 0.5])
+    paper = float(levels[-1].mean())
+    pixels = cv2.warpAffine(levels[number], view, (_COLUMNS, _ROWS), borderValue=paper)
+    moved = []
+    for line in lines:
+        x, y = turn @ (line.x, line.y) + shift
+        moved.append(replace(line.scaled(zoom), x=x, y=y, angle=line.angle + angle))
+    return degraded(pixels.astype(np.float32), 0.3, random) if random.random() < 0.5 else pixels, moved

@@ -1,0 +1,138 @@
+"""What lies around a line and is not to be read: smaller print, rules, borders, screws, emblems and stains."""
+
+import string
+from dataclasses import dataclass
+from functools import cache
+from random import Random
+
+import cv2
+import numpy as np
+
+from slimheads.kinds.lines.augment import blotches
+from slimheads.kinds.lines.generating import pens
+from slimheads.kinds.lines.generating.line_texts import make_text
+
+_FILLERS = 400
+
+
+@dataclass(frozen=True)
+class Place:
+    """The box of a line's capitals."""
+
+    left: int
+    top: int
+    width: int
+    height: int
+
+
+def stamp(canvas: np.ndarray, ink: np.ndarray, left: int, top: int) -> None:
+    """Adds whatever part of `ink` falls on the canvas."""
+    place = canvas[max(top, 0) : max(top + len(ink), 0), max(left, 0) : max(left + ink.shape[1], 0)]
+    np.maximum(place, ink[max(-top, 0) :, max(-left, 0) :][: len(place), : place.shape[1]], out=place)
+
+
+def scaled(ink: np.ndarray, width: float, tall: float) -> np.ndarray:
+    """A pen's line, with capitals `tall` pixels high."""
+    size = max(1, round(width)), max(1, round(tall * pens.ROWS / pens.TALL))
+    return cv2.resize(ink, size, interpolation=cv2.INTER_AREA)
+
+
+def stamp_line(canvas: np.ndarray, ink: np.ndarray, place: Place) -> None:
+    top = place.top - round(place.height * pens.TOP / pens.TALL)
+    stamp(canvas, scaled(ink, place.width, place.height), place.left, top)
+
+
+def surround(canvas: np.ndarray, line: Place, fonts: tuple[str, ...], random: Random) -> None:
+    rows, columns = canvas.shape
+    foot, right = line.top + line.height, line.left + line.width
+    for is_above, room in ((True, line.top), (False, rows - foot)):
+        kind, gap = random.random(), round(line.height * random.uniform(0.08, 0.3)) + 1
+        if kind < (0.65 if room > 0.4 * line.height else 0.2):
+            # Print of the same size counts as a second line unless most of it is cut off.
+            is_cut_off = room - gap < 0.45 * line.height and random.random() < 0.6
+            tall = round(line.height * (1 if is_cut_off else random.uniform(0.2, 0.52)))
+            ink = _filler(fonts, random.randrange(_FILLERS))
+            width = round(ink.shape[1] * tall / pens.TALL * random.uniform(0.7, 1.3))
+            left = random.randint(-width // 3, max(columns - width // 2, 0))
+            stamp_line(canvas, ink, Place(left, line.top - gap - tall if is_above else foot + gap, width, tall))
+            gap += tall + 2
+        if random.random() < 0.22:  # A rule, or the label's edge.
+            near = line.top - gap if is_above else foot + gap
+            far = near + (-1 if is_above else 1) * random.choice((0, 1, 2, 4, rows))
+            cv2.rectangle(canvas, (-1, near), (columns, far), random.randint(90, 255), cv2.FILLED)
+    for side, edge, room in ((-1, line.left, line.left), (1, right, columns - right)):
+        if room > 0.7 * line.height and random.random() < 0.6:
+            _add_object(canvas, edge + side * round(line.height * random.uniform(0.55, 0.9)), line, fonts, random)
+        if room > 2 and random.random() < 0.25:
+            near = edge + side * random.randint(max(2, room - 6), room)
+            far = near + side * random.choice((0, 1, 2, columns))
+            # Only running past the print tells a border from a 1.
+            if abs(far - near) > 2 or line.height < 0.72 * rows:
+                cv2.rectangle(canvas, (near, -1), (far, rows), random.randint(90, 255), cv2.FILLED)
+    if random.random() < 0.2:  # A picture behind the print.
+        picture = blotches(canvas.shape, random.uniform(3, 16), random.uniform(3, 25), random)
+        picture = ((picture - random.uniform(0, 1)) * random.choice((60, 400))).clip(0, random.uniform(30, 115))
+        np.maximum(canvas, picture.astype(np.uint8), out=canvas)
+    for _ in range(random.choice((0, 0, 0, 0, 1, 2))):  # Scratches, and strokes of a pen.
+        ends = [(random.randint(-20, columns + 20), random.randint(-10, rows + 10)) for _ in range(2)]
+        stamp(canvas, cv2.line(np.zeros_like(canvas), ends[0], ends[1], random.randint(50, 200), 1, cv2.LINE_AA), 0, 0)
+    for _ in range(random.choice((0, 0, 0, 4, 15))):
+        canvas[random.randrange(rows), random.randrange(columns)] = random.randint(100, 255)
+
+
+def clutter(canvas: np.ndarray, fonts: tuple[str, ...], random: Random) -> None:
+    """A stretch with no print, or none large enough to read."""
+    rows, columns = canvas.shape
+    if random.random() < 0.25:
+        tall, top = random.randint(2, 6), random.randrange(rows // 2)
+        for row in range(random.randint(1, 4)):
+            ink = _filler(fonts, random.randrange(_FILLERS))
+            place = Place(columns // 6, top + row * (tall + 2), ink.shape[1] * tall // pens.TALL, tall)
+            stamp_line(canvas, ink, place)
+    elif random.random() < 0.6:
+        field = blotches(canvas.shape, random.uniform(2, 24), random.uniform(2, 24), random)
+        canvas[:] = ((field - random.uniform(-0.5, 1)) * random.choice((80, 200, 600))).clip(0, 255)
+    for _ in range(random.choice((0, 1, 2, 4))):
+        if random.random() < 0.5:
+            stamp(canvas, scaled(emblem(random), random.uniform(12, 30), 24), random.randrange(columns), 0)
+        else:
+            ends = [(random.randrange(columns), row) for row in (-1, rows)]
+            cv2.line(canvas, ends[0], ends[1], 255, random.randint(1, 3), cv2.LINE_AA)
+
+
+def emblem(random: Random) -> np.ndarray:
+    """A screw, a seal, a raised dot or a logo, as a glyph."""
+    width, kind = random.randint(16, 40), random.randrange(4)
+    ink, middle = np.zeros((pens.ROWS, width), np.uint8), (width // 2, pens.TOP + pens.TALL // 2)
+    if kind == 0:
+        return cv2.circle(ink, middle, random.randint(2, 7), 255, cv2.FILLED)
+    reach = width / 2, pens.TALL * random.uniform(0.2, 0.6)
+    if kind == 1:
+        cv2.ellipse(ink, middle, (width // 2 - 1, round(reach[1])), 0, 0, 360, 255, cv2.FILLED)
+    else:
+        turns = np.sort([random.uniform(0, 2 * np.pi) for _ in range(10)])
+        radii = np.array([[random.uniform(0.4, 1)] for _ in turns])
+        cv2.fillPoly(ink, [(middle + np.stack([np.cos(turns), np.sin(turns)], 1) * radii * reach).astype(int)], 255)
+    return (ink * (0.7 + random.uniform(0.1, 0.6) * blotches(ink.shape, 4, 4, random)).clip(0, 1)).astype(np.uint8)
+
+
+def _add_object(canvas: np.ndarray, x: int, line: Place, fonts: tuple[str, ...], random: Random) -> None:
+    if random.random() < 0.5:
+        width = round(line.height * random.uniform(0.4, 0.9))
+        stamp_line(canvas, emblem(random), Place(x - width // 2, line.top, width, line.height))
+        return
+    tall, width = round(line.height * random.uniform(0.25, 0.45)), round(line.height * random.uniform(0.4, 0.9))
+    for top in random.choice(
+        ((line.top,), (line.top + line.height - tall,), (line.top, line.top + line.height - tall))
+    ):
+        ink = _filler(fonts, random.randrange(_FILLERS))[:, : round(width * pens.TALL / tall)]
+        stamp_line(canvas, ink, Place(x - width // 2, top, width, tall))
+
+
+@cache
+def _filler(fonts: tuple[str, ...], number: int) -> np.ndarray:
+    random = Random(number)
+    pen = pens.choose_pen(string.ascii_letters + string.digits, fonts, random)
+    text = make_text(random.randint(4, 16), pen.alphabet or "0", random)
+    gap = np.zeros((pens.ROWS, pens.TALL // 2), np.uint8)
+    return pens.write([gap if character == " " else pen.glyph(character) for character in text], pen, random)

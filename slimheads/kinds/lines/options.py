@@ -1,0 +1,25 @@
+"""The options for lines of print."""
+
+from dataclasses import dataclass
+from typing import Annotated, ClassVar
+
+from slimheads.core import options as rules
+from slimheads.core.options import FilePath, option
+from slimheads.kinds.pictures.options import FilePackOptions, FileSource
+
+
+@dataclass(frozen=True)
+class LineSource(FileSource):
+    title: ClassVar = "lines of print"
+    strings_path: FilePath | None = option("a table with each picture's text (file,text), or a folder of text files")
+
+
+@dataclass(frozen=True)
+class LinePackOptions(FilePackOptions):
+    title: ClassVar = "lines of print"
+    print_in: Annotated[str, rules.one_of("crops", "frames")] | None = option(
+        "whether a finder must cut out the lines (default: by trial)"
+    )
+
+
+OPTIONS = LineSource, LinePackOptions

@@ -1,0 +1,75 @@
+"""How a reader is tuned on a user's lines."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from slimheads.core.settings import Architecture, Recipe
+from slimheads.core.task import Head, Task
+from slimheads.core.watcher import Watcher
+from slimheads.data.records import DataSet
+from slimheads.kinds.lines import base_reader
+from slimheads.kinds.lines.feed import LineFeed
+from slimheads.kinds.lines.finder_tuning import tune_finder
+from slimheads.kinds.lines.inputs import FrameSpec, LineSpec
+from slimheads.kinds.lines.objective import PROBABILITIES, Sequence, named_axes
+from slimheads.kinds.pictures.inputs import DEFAULT_ALPHABET
+from slimheads.modeling.network import Values
+from slimheads.modeling.runs import Run
+from slimheads.support.errors import UserError
+from slimheads.support.stored import npz_values
+from slimheads.training import start
+from slimheads.training.base import Training
+from slimheads.training.cluster import Cluster
+from slimheads.training.feed import Batches, Feed
+from slimheads.training.graph import TrainingGraph
+from slimheads.training.options import TrainOptions
+
+OBJECTIVE = Sequence
+_BASE_SCOPE = "reader/"
+
+
+def default_network(data: DataSet, options: TrainOptions, watcher: Watcher) -> str:
+    return "reader"
+
+
+class LineTraining(Training):
+    @staticmethod
+    def example(name: str, height: int, width: int, channels: int) -> tuple[Task, Architecture]:
+        spec, heads = LineSpec(max(height, 32), max(width, 32), 1), (Head("text", tuple(DEFAULT_ALPHABET)),)
+        return Task(spec, heads, exclusive=False, objective="sequence"), Architecture(name)
+
+    def check(self) -> None:
+        if self.options.folds:
+            raise UserError("`folds` does not apply to lines of print. Leave it out.")
+
+    def recipe(self, pooling: str) -> Recipe:
+        """A high rate on a few hundred lines makes the base reader forget. Many lines, or a new script, need one."""
+        counts = dict(zip(self.data.task.classes, self.data.class_counts["train"][0], strict=True))
+        new = sum(count for character, count in counts.items() if character not in base_reader.ALPHABET)
+        least = 4 if new > 0.02 * sum(counts.values()) else 1
+        factor = round(float(np.clip(math.sqrt(self.data.count("train") / 400), least, 5)), 1)
+        return replace(self.network.recipe, learning_rate=self.network.recipe.learning_rate * factor)
+
+    def starting_values(self, run: Run, fresh: Values, known: Values) -> Values:
+        if self.options.init_from:
+            return super().starting_values(run, fresh, known)
+        stored = npz_values(base_reader.WEIGHTS.read_bytes())
+        base = {name.replace(_BASE_SCOPE, f"{self.name}/"): value.astype(np.float32) for name, value in stored.items()}
+        added = len(set(run.task.classes) - set(base_reader.ALPHABET))
+        self.watcher.note(
+            f"Starting from the base reader; {added:,} of {len(run.task.classes):,} characters are new to it."
+        )
+        return start.taken_over(run, fresh, base, named_axes(base_reader.ALPHABET), base_reader.WEIGHTS)
+
+    def begin(self, run: Run, is_new: bool) -> None:
+        if is_new and isinstance(run.task.input, FrameSpec):
+            tune_finder(run, self.data, self.parent, self.watcher)
+
+    def feed(self, run: Run, usual: Callable[[], Feed], graph: TrainingGraph, cluster: Cluster) -> Batches:
+        def read(line: np.ndarray) -> np.ndarray:
+            return graph.uncalibrated([line[None]])[PROBABILITIES][0]
+
+        return LineFeed(self.data, run.recipe, read, cluster.worker, cluster.worker_count)

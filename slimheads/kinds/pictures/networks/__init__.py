@@ -1,0 +1,1 @@
+"""Each network is a module of plain functions, and an entry in `catalog.py`."""

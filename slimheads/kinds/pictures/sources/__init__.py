@@ -1,0 +1,1 @@
+"""Folders, tables and other tools' files -> labelled pictures."""

@@ -1,0 +1,5 @@
+"""Classes of texts."""
+
+from slimheads.kinds.classes.answers import ClassAnswers
+
+ANSWERS = ClassAnswers

@@ -1,0 +1,5 @@
+"""The report on classes of texts."""
+
+from slimheads.kinds.classes.report import ClassReport
+
+REPORT = ClassReport
