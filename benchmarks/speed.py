@@ -76,7 +76,7 @@ def predicting_row(model: Path, folder: Path, images: np.ndarray, runs: int) -> 
 
     from slimheads import Predictor
 
-    size = Predictor(model).batch_size
+    size = Predictor(model).spec.batch_size
     feed = {"image_tensor": np.ascontiguousarray(images[:size].transpose(0, 3, 1, 2), np.float32)}
 
     def bare() -> float:

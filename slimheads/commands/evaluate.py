@@ -27,12 +27,14 @@ def run(flags: argparse.Namespace) -> None:
 
 
 def show(evaluation: "Evaluation") -> None:
-
     metrics = evaluation.metrics
     for warning in metrics["warnings"]:
         WATCHER.note(f"Warning: {warning}")
     for part in evaluation.report.summary(metrics):
-        say(part) if isinstance(part, str) else print_table(*part)
+        if isinstance(part, str):
+            say(part)
+        else:
+            print_table(*part)
     if cut := metrics.get("at_min_confidence"):
         accepted, error = percent(cut["accepted_share"]), percent(cut["error"])
         wrong = f", {error} of them wrong" if cut["accepted_share"] else ""

@@ -71,7 +71,7 @@ def add_options(parser: argparse.ArgumentParser, *steps: type[Options], first: S
 def _arguments(option: Field[Any], rule: Rule) -> dict[str, Any]:
     if rule.syntax == "switch":
         return {"help": option.metadata["help"], "action": "store_true"}
-    default = "" if option.default in (None, ()) else f" (default: {option.default})"
+    default = "" if option.default in (None, ()) else f" (default: {' '.join(rule.spell(option.default))})"
     arguments = {"help": option.metadata["help"] + default, "metavar": option.metadata["metavar"] or rule.metavar}
     if rule.syntax == "commas":
         return arguments | {"action": "extend", "type": lambda text: [part.strip() for part in text.split(",")]}

@@ -47,4 +47,5 @@ def show(data: "DataSet") -> None:
     if any(data.none_count(split) for split in SPLITS):
         rows.append(("", NONE_CLASS, *(f"{data.none_count(split):,}" for split in SPLITS)))
     rows.append(("all", "examples", *(f"{data.count(split):,}" for split in SPLITS)))
-    print_table(("head", "class", *SPLITS), rows, numbers_from=2)
+    title = "character" if data.task.input.label_width else "class"
+    print_table(("head", title, *SPLITS), rows, numbers_from=2)

@@ -40,7 +40,7 @@ def row_examples(table: Table, content: int, options: SourceOptions, listing: Li
         name = ":".join(filter(None, (str(table.path), row.sheet, str(row.line))))
         for index in (content, *indices):
             if row.cells[index] in SPREADSHEET_ERRORS and row.cells[index] not in options.missing:
-                listing.pass_over(f"{name} {row.cells[index]}", "a spreadsheet error in index of a value")
+                listing.pass_over(f"{name} {row.cells[index]}", "a spreadsheet error in place of a value")
         if row.cells[content] in SPREADSHEET_ERRORS:
             continue
         example = Example(name, row.cells[content], tuple(clean_label(row.cells[index], options) for index in indices))

@@ -35,7 +35,7 @@ class TextCnnOptions(TextTrainOptions):
     title: ClassVar = "texts, with `network` textcnn"
     embedding_dim: Count | None = option(f"default: {TextSettings.embedding_dim}")
     filter_sizes: Annotated[tuple[int, ...], rules.listed(rules.COUNT, "whole numbers from 1")] | None = option(
-        f"default: {TextSettings.filter_sizes}"
+        f"default: {','.join(map(str, TextSettings.filter_sizes))}"
     )
     num_filters: Count | None = option(f"of each size (default: {TextSettings.num_filters})")
     dropout_keep_prob: Annotated[float, rules.number(float, 0.01, 1, "a fraction from 0.01 to 1")] | None = option(

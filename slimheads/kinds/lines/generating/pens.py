@@ -50,8 +50,8 @@ def write(glyphs: list[np.ndarray], pen: Pen, random: Random) -> np.ndarray:
     cursor, wobble = 8, random.choice((0, 0, 0, 1, 2))
     for glyph in glyphs:
         drop = random.randint(0, wobble)
-        index = ink[drop:, cursor : cursor + glyph.shape[1]]
-        np.maximum(index, glyph[: ROWS - drop], out=index)
+        region = ink[drop:, cursor : cursor + glyph.shape[1]]
+        np.maximum(region, glyph[: ROWS - drop], out=region)
         cursor += max(4, glyph.shape[1] + pen.gap + random.randint(-wobble, wobble))
     ink = pen.finish(ink)
     left, _, width, _ = cv2.boundingRect(ink)

@@ -25,9 +25,7 @@ def as_tags(table: Table) -> Table:
         return table
     rows = []
     for row in table.rows:
-        marks = {
-            title: row.cells[candidate] for candidate, title in enumerate(table.header) if title and candidate != file
-        }
+        marks = {title: row.cells[index] for index, title in enumerate(table.header) if title and index != file}
         if odd := [mark for mark in marks.values() if mark not in ("0", "1", "0.0", "1.0")]:
             raise UserError(f"{table.path}, {row.place}: '{odd[0]}' is neither 0 nor 1. Mend the row.")
         names = [title for title, mark in marks.items() if float(mark)]
