@@ -49,7 +49,7 @@ def train(path: Path, num_steps: int) -> Values:
     values = npz_values(path.read_bytes()) if path.exists() else {}
     first, losses = int(values.pop("step", 0)), []
     recipe = Recipe(optimizer="muon", learning_rate=0.003, batch_size=16, weight_decay=0.03, num_steps=num_steps)
-    batches = ahead(drawn(f"step {step}", scripts) for step in itertools.count(first))
+    batches = ahead(lambda step: drawn(f"step {step}", scripts), itertools.count(first))
     with closing(FinderGraph(recipe, values)) as graph:
         for step in range(first, num_steps):
             losses.append(graph.step(next(batches), step))

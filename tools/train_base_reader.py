@@ -54,7 +54,7 @@ def train(run: Run, fonts: tuple[str, ...]) -> None:
     lines = SPEC.padded([line for inputs, _ in validation for line in inputs])
     labels = np.concatenate([labels for _, labels in validation])
     run.begin(progress, Samples(lines[::10], lines, labels, np.arange(len(lines))))
-    batches = ahead(drawn(f"step {step}", fonts) for step in itertools.count(progress.step))
+    batches = ahead(lambda step: drawn(f"step {step}", fonts), itertools.count(progress.step))
     with tf.Graph().as_default(), closing(find_cluster(None, 64, True, watcher)) as cluster:
         graph = TrainingGraph(run, cluster, [], None)
         graph.load(run.values(progress.step) if progress.step else {})

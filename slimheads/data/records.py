@@ -99,9 +99,11 @@ class DataSet:
 
     def batches(self, split: str, size: int = 256, numbers: Sequence[int] | None = None) -> Iterator[Batch]:
         """Streams a split, or the shards of it with these `numbers`. The stored order is already random."""
+        # What comes in no file is stored as it was given, so any form can prepare it directly.
+        stored = self.stored_input if self.stored_input.comes_in_files else self.task.input
         for file in self._files(split, numbers):
-            for batch in shards.read(file, self.stored_input, size):
-                if self.task.input != self.stored_input:
+            for batch in shards.read(file, stored, size):
+                if self.task.input != stored:
                     batch = replace(batch, inputs=self.task.input.convert(batch.inputs, batch.texts))
                 yield batch
 

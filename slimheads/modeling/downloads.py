@@ -7,15 +7,14 @@ So only the hub's settings, HTTP client and cache layout are used here.
 import os
 import re
 import tempfile
-import threading
 from collections.abc import Iterator
-from concurrent.futures import Future
 from pathlib import Path
 from urllib.request import getproxies
 
 from slimheads.core.watcher import Watcher
 from slimheads.support import files
 from slimheads.support.errors import UserError
+from slimheads.support.parallel import in_background
 
 _CONNECT_SECONDS, _SILENCE_SECONDS = 10, 20
 _Chunk = tuple[bytes, int]  # With the whole file's size, or 0 if the server does not tell it.
@@ -76,17 +75,8 @@ def _chunks(url: str, read_seconds: float) -> Iterator[_Chunk]:
 
 def _next_within(seconds: float, chunks: Iterator[_Chunk]) -> _Chunk | None:
     """A socket's timeout is not enough: it leaves out DNS, and starts anew for each of a host's many addresses."""
-    result = Future[_Chunk | None]()
-
-    def read() -> None:
-        try:
-            result.set_result(next(chunks, None))
-        except Exception as error:
-            result.set_exception(error)
-
-    threading.Thread(target=read, daemon=True).start()  # An executor's thread would hold up the program's exit.
     try:
-        return result.result(seconds)
+        return in_background(lambda: next(chunks, None)).result(seconds)
     except TimeoutError:
         raise TimeoutError(f"timed out after {seconds:g} seconds of silence") from None
 

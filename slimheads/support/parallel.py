@@ -6,7 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import TypeVar
 
 from slimheads.support.errors import UserError
@@ -31,14 +31,25 @@ def chunked(items: Iterable[T], size: int) -> Iterator[list[T]]:
         yield chunk
 
 
-def ahead(items: Iterator[T]) -> Iterator[T]:
-    """The endless `items`, each made on a thread while the one before is in use."""
+def ahead(make: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """`map` over endless `items`. Each result is made on a thread while the one before is in use."""
     with ThreadPoolExecutor(1) as maker:
-        coming = maker.submit(next, items)
-        while True:
-            item = coming.result()
-            coming = maker.submit(next, items)
-            yield item
+        for current, _ in pairwise(maker.submit(make, item) for item in items):
+            yield current.result()
+
+
+def in_background(work: Callable[[], R]) -> Future[R]:
+    """For work that may never end, where an executor's thread would hold up the program's exit."""
+    result: Future[R] = Future()
+
+    def run() -> None:
+        try:
+            result.set_result(work())
+        except Exception as error:
+            result.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return result
 
 
 def map_on_cores(function: Callable[[T], R], chunks: Iterable[T], workers: int | None = None) -> Iterator[R]:

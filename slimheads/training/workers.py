@@ -4,15 +4,15 @@ import json
 import math
 import os
 import socket
-import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from slimheads.core.watcher import Watcher
 from slimheads.support.errors import UserError, some
+from slimheads.support.parallel import in_background
 
 T = TypeVar("T")
 START_SECONDS, SILENCE_SECONDS = 600, 30
@@ -67,11 +67,8 @@ class Workers:
         return self.address == self.addresses[0]
 
     def absent(self) -> dict[str, OSError]:
-        return {
-            address: error
-            for address in self.addresses
-            if address != self.address and (error := _connection_error(address))
-        }
+        errors = {address: _connection_error(address) for address in self.addresses if address != self.address}
+        return {address: error for address, error in errors.items() if error}
 
     def wait_for_all(self, watcher: Watcher) -> None:
         missing, deadline = list(self.absent()), time.monotonic() + START_SECONDS
@@ -87,15 +84,7 @@ class Workers:
 
     def guarded(self, exchange: Callable[[], T], seconds: float = math.inf) -> T:
         """Waits as long as the others answer. TensorFlow alone can wait forever for a worker that is gone."""
-        result: Future[T] = Future()
-
-        def work() -> None:
-            try:
-                result.set_result(exchange())
-            except Exception as error:
-                result.set_exception(error)
-
-        threading.Thread(target=work, daemon=True).start()  # An executor's thread would hold up the exit.
+        result = in_background(exchange)
         heard, has_exited, deadline = time.monotonic(), False, time.monotonic() + seconds
         missing: dict[str, OSError] = {}
         while not wait([result], _POLL_SECONDS).done:

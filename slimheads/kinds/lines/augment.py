@@ -1,16 +1,22 @@
 """What a lens, a sensor and a loose crop do to a line. Generated and real lines both pass through here."""
 
+from functools import cache
 from random import Random
 
 import cv2
 import numpy as np
 
-_GRAIN = np.random.default_rng(0).standard_normal((256, 2304), np.float32)  # Slicing this beats drawing new noise.
+
+@cache
+def _noise() -> np.ndarray:
+    """Slicing this is faster than sampling new noise."""
+    return np.random.default_rng(0).standard_normal((256, 2304), np.float32)
 
 
 def grain(rows: int, columns: int, random: Random) -> np.ndarray:
     """Standard normal noise, to be read only."""
-    source = _GRAIN if rows <= len(_GRAIN) and columns <= _GRAIN.shape[1] else np.resize(_GRAIN, (rows, columns))
+    noise = _noise()
+    source = noise if rows <= len(noise) and columns <= noise.shape[1] else np.resize(noise, (rows, columns))
     top, left = random.randint(0, len(source) - rows), random.randint(0, source.shape[1] - columns)
     return source[top : top + rows, left : left + columns]
 

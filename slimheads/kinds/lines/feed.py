@@ -3,7 +3,6 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from random import Random
 
@@ -17,6 +16,7 @@ from slimheads.kinds.lines.generating import pens
 from slimheads.kinds.lines.generating.line_batches import draw_batch
 from slimheads.kinds.lines.packing import completed
 from slimheads.kinds.pictures.generating.fonts import drawing_fonts
+from slimheads.support.parallel import ahead
 from slimheads.training.feed import MEMORY_BYTES, Arrays
 
 Read = Callable[[np.ndarray], np.ndarray]  # One line -> the model's present `[steps, columns]`.
@@ -43,30 +43,21 @@ class LineFeed:
         self.count, self.can_validate = data.count("train"), data.count("validation") > 0
         origin, task = data.task.origin, data.task
         self._is_generated = task.is_generated
-        self._fonts = drawing_fonts(origin.get("fonts", ()) if origin.get("style") == "print" else ())
+        is_print = origin.get("style") == "print"
+        self._fonts = drawing_fonts(origin.get("fonts", ()) if is_print else ())
         seen = completed(name for name, count in zip(task.classes, data.class_counts["train"][0], strict=True) if count)
         self._alphabet = pens.common_alphabet(self._fonts, "".join(name for name in task.classes if name in seen))
         # Generated lines keep what the base knows and a few real ones do not show: rare characters, smears and blanks.
-        fraction = (
-            0.7 if origin.get("style") == "print" else np.interp(np.log10(self.count), (2, 3, 4), (0.4, 0.2, 0.08))
-        )
+        fraction = 0.7 if is_print else np.interp(np.log10(self.count), (2, 3, 4), (0.4, 0.2, 0.08))
         self._generated_count = int(fraction * recipe.batch_size) if self._alphabet else 0
         self._validation = self._lines(*data.head("validation", _MOST_TO_VALIDATE))
 
     def training(self, first_step: int, strength_at: Callable[[int], float]) -> Iterator[Arrays]:
         """Endless batches, each made on a thread while the one before it trains."""
         rng = np.random.default_rng([self._recipe.seed, first_step])
-        with ThreadPoolExecutor(1) as maker:
-            made = []
-            for step, lines in enumerate(self._of_like_widths(rng), first_step):
-                for line in lines:
-                    self._turn_upright(line)
-                upright = [(line.pixels, line.labels) for line in lines]
-                made.append(
-                    maker.submit(self._batch, upright, Random(f"{self._recipe.seed} {step} {self._own_rows.start}"))
-                )
-                if len(made) > 1:
-                    yield made.pop(0).result()
+        # Turning asks the model, so it happens between steps and not on that thread.
+        upright = ([self._upright(line) for line in lines] for lines in self._of_like_widths(rng))
+        return ahead(lambda job: self._batch(*job), enumerate(upright, first_step))
 
     def validation(self) -> Iterator[Arrays]:
         """Each line at its own width, and turned with no help from its label."""
@@ -102,11 +93,11 @@ class LineFeed:
             for rows in rng.permutation(chosen[np.argsort(widths)].reshape(-1, size)):
                 yield [lines[row] for row in rows[self._own_rows]]
 
-    def _turn_upright(self, line: _Line) -> None:
+    def _upright(self, line: _Line) -> Arrays:
         line.visits += 1
         # A line that stays in doubt, as those in a new script do at first, is looked at ever more rarely.
         if line.is_settled or line.visits.bit_count() > 1:
-            return
+            return line.pixels, line.labels
         columns, turned = ctc.columns_of(line.labels), np.ascontiguousarray(line.pixels[::-1, ::-1])
         upright = ctc.probability(self._read(line.pixels), columns)
         rival = 0.0 if upright >= _SURE else ctc.probability(self._read(turned), columns)
@@ -114,9 +105,10 @@ class LineFeed:
         if rival > 20 * upright and rival > 0.03 ** len(columns):
             line.pixels = turned
         line.is_settled = max(upright, rival) >= _SURE
+        return line.pixels, line.labels
 
-    def _batch(self, lines: list[Arrays], random: Random) -> Arrays:
-        task = self._data.task
+    def _batch(self, step: int, lines: list[Arrays]) -> Arrays:
+        task, random = self._data.task, Random(f"{self._recipe.seed} {step} {self._own_rows.start}")
         widths = [pixels.shape[1] for pixels, _ in lines] or [task.input.shape[1]]
         wanted = max(np.median(widths) * random.uniform(0.92, 1.3), 0.8 * max(widths))
         size = task.input.shape[0], max(round(wanted / _WIDTH_STEP), 1) * _WIDTH_STEP

@@ -43,7 +43,7 @@ def tune_finder(run: Run, data: DataSet, parent: Run | None, watcher: Watcher) -
         optimizer="muon", learning_rate=6e-4, batch_size=_REAL + _GENERATED, num_steps=steps, seed=run.recipe.seed
     )
     values = finder_values(parent or run)
-    batches = ahead(_batch(frames, Random(f"{recipe.seed} {step}")) for step in itertools.count())
+    batches = ahead(lambda step: _batch(frames, Random(f"{recipe.seed} {step}")), itertools.count())
     with closing(FinderGraph(recipe, values)) as graph, watcher.progress("Tuning the finder", steps) as advance:
         for step in range(steps):
             advance(step + 1, steps, f"loss {graph.step(next(batches), step):.3f}")
