@@ -7,8 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from slimheads.core.console_watcher import ConsoleWatcher
-from slimheads.core.watcher import Watcher
+from slimheads.core.watcher import ConsoleWatcher, Watcher
 from slimheads.inference.predictor import Predictor
 from slimheads.support.errors import UserError, not_installed
 

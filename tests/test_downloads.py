@@ -12,8 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from huggingface_hub import close_session, constants
 
-from slimheads.core.console_watcher import ConsoleWatcher
-from slimheads.core.watcher import SILENT, Watcher
+from slimheads.core.watcher import SILENT, ConsoleWatcher, Watcher
 from slimheads.modeling import downloads
 from slimheads.support.errors import UserError
 

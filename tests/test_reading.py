@@ -180,7 +180,7 @@ def test_one_wide_character_does_not_pass_for_two():
 def test_ctrl_c_while_frames_are_cut_leaves_the_earlier_crops(tmp_path, monkeypatch):
     run("generate_train_data", "--output_dir", tmp_path / "cut", "--num_images", 5)
     before = snapshot(tmp_path / "cut")
-    monkeypatch.setattr("slimheads.kinds.lines.cutting.cut_strip", Mock(side_effect=KeyboardInterrupt))
+    monkeypatch.setattr("slimheads.kinds.lines.placing.cut_strip", Mock(side_effect=KeyboardInterrupt))
     save(tmp_path / "frames/a.png", frame("A247"))
     (tmp_path / "texts.csv").write_text("file,text\na,A247\n")
     source = "--frames_path", tmp_path / "frames", "--labels_path", tmp_path / "texts.csv"

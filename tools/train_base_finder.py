@@ -19,7 +19,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from slimheads.core.settings import Recipe
 from slimheads.kinds.lines import base_reader
 from slimheads.kinds.lines.finder_files import finder_onnx
-from slimheads.kinds.lines.finder_graph import FinderGraph, batch_of
+from slimheads.kinds.lines.finder_tuning import FinderGraph, batch_of
 from slimheads.kinds.lines.generating.frames import Script, draw_frame
 from slimheads.kinds.lines.reading.finder import FINDER_ONNX
 from slimheads.modeling.network import Values

@@ -15,13 +15,13 @@ from base_fonts import listed_fonts
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from slimheads.core.console_watcher import ConsoleWatcher
 from slimheads.core.settings import Architecture, Recipe
 from slimheads.core.task import Head, Task
+from slimheads.core.watcher import ConsoleWatcher
 from slimheads.export.exporter import export
 from slimheads.export.options import ExportOptions
 from slimheads.kinds.lines import base_reader
-from slimheads.kinds.lines.generating.line_batches import draw_batch
+from slimheads.kinds.lines.generating.print_lines import draw_batch
 from slimheads.kinds.lines.inputs import LineSpec
 from slimheads.modeling.runs import Run, Samples
 from slimheads.support import files, speed

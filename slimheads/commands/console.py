@@ -8,7 +8,7 @@ from itertools import chain, islice
 from typing import Any
 
 from slimheads.commands.flags import as_flags
-from slimheads.core.console_watcher import ConsoleWatcher
+from slimheads.core.watcher import ConsoleWatcher
 from slimheads.support.spreadsheet import csv_line
 from slimheads.support.terminal import display_width, printable, printable_lines
 

@@ -16,7 +16,6 @@ from slimheads.support.errors import UserError
 
 if TYPE_CHECKING:
     from slimheads.kinds.lines.reading.reader import Reading
-    from slimheads.kinds.lines.reading.score import StringScore
 
 
 def _region(text: str) -> tuple[int, ...]:
@@ -46,23 +45,18 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> int:
-    flags = argparse.Namespace(**vars(flags) | vars(_ReadOptions.pick(vars(flags))))
+    options = _ReadOptions.pick(vars(flags))
     from slimheads.core.inputs.images import load
     from slimheads.core.inputs.spec import BadInput
     from slimheads.inference.overlay_files import save_overlay
     from slimheads.kinds.lines.reading import overlay
     from slimheads.kinds.lines.reading.reader import Reader, load_grey
-    from slimheads.kinds.lines.reading.score import StringScore
 
+    roi, least, depth = options.roi, options.min_confidence, options.bit_depth
     reader = Reader(
-        flags.model_path,
-        pattern=flags.pattern,
-        expect=flags.expect,
-        roi=flags.roi,
-        min_confidence=flags.min_confidence,
-        bit_depth=flags.bit_depth,
+        options.model_path, pattern=flags.pattern, expect=flags.expect, roi=roi, min_confidence=least, bit_depth=depth
     )
-    frames, score, unreadable = _frames(flags), StringScore(), []
+    frames, scored, unreadable = _frames(flags.inputs, options), [], []
 
     def readings() -> Iterator[tuple[str, "Reading"]]:
         for number, (path, truth) in enumerate(frames):
@@ -73,28 +67,28 @@ def run(flags: argparse.Namespace) -> int:
                 unreadable.append(path)
                 print_error(f"{path}: {error}.")
                 continue
-            if flags.debug_dir:
-                picture = overlay.draw(load_grey(pixels, reader.bit_depth), reading, flags.min_confidence, flags.roi)
-                save_overlay(flags.debug_dir, number, path, picture)
+            if options.debug_dir:
+                picture = overlay.draw(load_grey(pixels, reader.bit_depth), reading, least, roi)
+                save_overlay(options.debug_dir, number, path, picture)
             if truth is not None:
-                score.add(reading, truth)
+                scored.append((reading.text, truth, reading.status))
             yield path, reading
 
-    _write(readings(), flags.format)
-    if score.frames:
-        print(_summary(score), file=sys.stdout if flags.format == "table" else sys.stderr)
+    _write(readings(), options.format)
+    if scored:
+        print(_summary(scored), file=sys.stdout if options.format == "table" else sys.stderr)
     return 2 if unreadable else 0
 
 
-def _frames(flags: argparse.Namespace) -> list[tuple[str, str | None]]:
+def _frames(inputs: list[Path], options: _ReadOptions) -> list[tuple[str, str | None]]:
     """Each frame's path, and its text if that is known."""
     from slimheads.core.inputs.folders import image_names
     from slimheads.kinds.lines.sources import labelled_paths
 
-    if flags.labels_path:
-        return list(labelled_paths(flags.labels_path, flags.encoding, flags.inputs))
+    if options.labels_path:
+        return list(labelled_paths(options.labels_path, options.encoding, inputs))
     paths = []
-    for given in flags.inputs:
+    for given in inputs:
         names = list(image_names(given)) if given.is_dir() else None
         if names == []:
             raise UserError(f"{given} holds no images. Give frames, or a folder of them.")
@@ -115,10 +109,17 @@ def _write(readings: Iterator[tuple[str, "Reading"]], form: str) -> None:
     stream_table(rows, form == "csv")
 
 
-def _summary(score: "StringScore") -> str:
-    characters = max(0, 1 - score.character_errors / max(score.characters, 1))
+def _summary(scored: list[tuple[str, str, str]]) -> str:
+    """From each frame's reading, known text and status."""
+    from rapidfuzz.distance import Levenshtein
+
+    right = sum(read == truth for read, truth, _ in scored)
+    ok_is_wrong = [read != truth for read, truth, status in scored if status == "ok"]
+    wrong, ok = sum(ok_is_wrong), len(ok_is_wrong)
+    joined = [(read.replace("\n", ""), truth.replace("\n", "")) for read, truth, _ in scored]
+    errors, length = sum(Levenshtein.distance(*pair) for pair in joined), sum(len(truth) for _, truth in joined)
     return (
-        f"Whole strings right: {score.right:,} of {score.frames:,} ({score.right / score.frames:.1%})\n"
-        f"Characters right: {characters:.2%}, by edit distance\n"
-        f"Wrong among the ok: {score.ok_but_wrong:,} of {score.ok:,} ({score.ok_but_wrong / max(score.ok, 1):.1%})"
+        f"Whole strings right: {right:,} of {len(scored):,} ({right / len(scored):.1%})\n"
+        f"Characters right: {max(0, 1 - errors / max(length, 1)):.2%}, by edit distance\n"
+        f"Wrong among the ok: {wrong:,} of {ok:,} ({wrong / max(ok, 1):.1%})"
     )

@@ -1,10 +1,10 @@
-"""Examples from a table with label columns."""
+"""Examples from a table with label columns, and telling those from its other columns."""
 
+import re
 from collections.abc import Iterator
 
 from slimheads.data.options import SourceOptions
 from slimheads.data.sources import label_studio, regions
-from slimheads.data.sources.bookkeeping import has_bookkeeping_title, is_bookkeeping
 from slimheads.data.sources.examples import SPLIT_NAMES, Example, Listing, Tags, class_name, split_named
 from slimheads.data.sources.json_tables import list_in
 from slimheads.data.sources.rows import Row, key
@@ -13,6 +13,12 @@ from slimheads.support.errors import UserError
 
 SPREADSHEET_ERRORS = {"#REF!", "#N/A", "#VALUE!", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#SPILL!", "#CALC!"}
 _SPLIT_TITLES = ("split", "set", "subset", "partition", "dataset")
+_ALWAYS = re.compile(r"id|kept_copy|uuid|guid|unnamed:_\d+|timestamp|(created|updated|modified)[ _]?(at|on)")
+_ID = re.compile(r"(.*[ _.-])?(id|index|idx|no\.?|number|serial)|序号|编号")
+_CAMEL_ID = re.compile(r".*[a-z](Id|ID)")
+_SERIAL = re.compile(r"[\d.]+|[\da-f-]{16,}")
+_DATE = re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2})([T ]+\d\d?:\d\d.*)?")
+_LEAST_TO_JUDGE = 20
 
 
 def clean_label(cell: str, options: SourceOptions) -> str | None:
@@ -71,12 +77,31 @@ def _account_for(table: Table, others: list[int], split: int | None, listing: Li
 
 def _label_titles(table: Table, indices: list[int], listing: Listing) -> tuple[str, ...]:
     titled = [index for index in indices if table.header[index]]
-    kept = [index for index in titled if not is_bookkeeping(table, index)]
+    kept = [index for index in titled if not _is_bookkeeping(table, index)]
     kept = kept or [index for index in titled if not has_bookkeeping_title(table, index)]
     for index, title in enumerate(table.header):
         if index in titled and index not in kept and not label_studio.is_own_column(table.header, index):
             listing.pass_over(f"the column '{title}'", "an id, a time or boxes; `label_columns` can ask for it")
     return tuple(table.header[index] for index in kept)
+
+
+def has_bookkeeping_title(table: Table, index: int) -> bool:
+    title = key(table.header[index]).replace(" ", "_")
+    return bool(_ALWAYS.fullmatch(title)) or label_studio.is_own_column(table.header, index)
+
+
+def _is_bookkeeping(table: Table, index: int) -> bool:
+    """Whether a column is no label, but holds ids, times, boxes, or who labelled a row."""
+    title, cells = key(table.header[index]), [row.cells[index] for row in table.rows if row.cells[index]]
+    if has_bookkeeping_title(table, index) or (cells and all(map(_DATE.fullmatch, cells))):
+        return True
+    if any(regions.is_nested(cell) and list_in(cell) is None for cell in cells):
+        return True
+    distinct = len(set(cells))
+    # `category_id` is a label, and repeats like one.
+    if (_ID.fullmatch(title) or _CAMEL_ID.fullmatch(table.header[index])) and 2 * distinct > len(cells):
+        return True
+    return distinct == len(cells) >= _LEAST_TO_JUDGE and all(map(_SERIAL.fullmatch, cells))
 
 
 def _split_column(table: Table, content: int, options: SourceOptions) -> int | None:

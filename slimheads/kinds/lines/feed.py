@@ -13,7 +13,7 @@ from slimheads.data.records import DataSet, example_bytes
 from slimheads.kinds.lines import ctc
 from slimheads.kinds.lines.augment import varied
 from slimheads.kinds.lines.generating import pens
-from slimheads.kinds.lines.generating.line_batches import draw_batch
+from slimheads.kinds.lines.generating.print_lines import draw_batch
 from slimheads.kinds.lines.packing import completed
 from slimheads.kinds.pictures.generating.fonts import drawing_fonts
 from slimheads.support.parallel import ahead

@@ -1,4 +1,4 @@
-"""Tuning the base finder on the lines that packing placed in a user's frames."""
+"""Training the finder: its step, and tuning the base finder on the lines that packing placed in a user's frames."""
 
 import itertools
 import math
@@ -16,15 +16,20 @@ from slimheads.data.records import DataSet
 from slimheads.kinds.lines import base_reader
 from slimheads.kinds.lines.augment import degraded
 from slimheads.kinds.lines.finder_files import TUNED_FILE, finder_values
-from slimheads.kinds.lines.finder_graph import FinderGraph, Tile, batch_of
 from slimheads.kinds.lines.generating.frames import draw_frame
-from slimheads.kinds.lines.geometry import Line
+from slimheads.kinds.lines.geometry import Line, core_map
+from slimheads.kinds.lines.networks import finder
 from slimheads.kinds.lines.reading.finder import pyramid
 from slimheads.kinds.pictures.generating.fonts import drawing_fonts
+from slimheads.modeling.network import Values
 from slimheads.modeling.runs import Run
+from slimheads.modeling.variables import assign, variables_by_name
 from slimheads.support import files
 from slimheads.support.parallel import ahead
 from slimheads.support.stored import npz_bytes
+from slimheads.support.tf import tf
+from slimheads.training import schedules
+from slimheads.training.optimizers import Optimizers
 
 _ROWS, _COLUMNS = 96, 176
 _REAL, _GENERATED = (
@@ -34,6 +39,43 @@ _REAL, _GENERATED = (
 _MOST_BYTES = 2**30
 
 _Placed = tuple[list[np.ndarray], tuple[Line, ...]]  # A frame's pyramid, and its lines.
+Tile = tuple[np.ndarray, list[Line]]  # Grey pixels, and the lines in them.
+
+
+def batch_of(tiles: list[Tile]) -> tuple[np.ndarray, np.ndarray]:
+    """Frames and their maps of cores."""
+    cores = [core_map(lines, *pixels.shape) for pixels, lines in tiles]
+    return np.stack([pixels for pixels, _ in tiles])[..., None], np.stack(cores)[..., None]
+
+
+class FinderGraph:
+    """Starts from `values`, or at random if there are none."""
+
+    def __init__(self, recipe: Recipe, values: Values) -> None:
+        self._recipe = recipe
+        with tf.Graph().as_default():
+            tf.set_random_seed(recipe.seed)
+            self._frames = tf.placeholder(tf.uint8, [None, None, None, 1])
+            self._cores = tf.placeholder(tf.float32, [None, None, None, 1])
+            self._rate = tf.placeholder(tf.float32, [])
+            self._loss = finder.loss(finder.logits(self._frames), self._cores)
+            self._variables = variables_by_name()
+            self._update = Optimizers({}, recipe, self._rate, recipe.weight_decay).minimise(self._loss)
+            self._session = tf.Session()
+            self._session.run(tf.global_variables_initializer())
+        assign(self._session, {name: self._variables[name] for name in values}, values)
+
+    def step(self, batch: tuple[np.ndarray, np.ndarray], number: int) -> float:
+        """The update that follows `number` finished ones. Returns the loss."""
+        rate = schedules.learning_rate(self._recipe, number, self._recipe.num_steps, 1)
+        feed = {self._frames: batch[0], self._cores: batch[1], self._rate: rate}
+        return float(self._session.run([self._loss, self._update], feed)[0])
+
+    def values(self) -> Values:
+        return self._session.run(self._variables)
+
+    def close(self) -> None:
+        self._session.close()
 
 
 def tune_finder(run: Run, data: DataSet, parent: Run | None, watcher: Watcher) -> None:

@@ -8,10 +8,10 @@ import numpy as np
 from slimheads.core.watcher import SILENT, Watcher
 from slimheads.data import generated
 from slimheads.data.packing.pack import account_for, labelled_listing
-from slimheads.kinds.lines.cutting import cut_all
 from slimheads.kinds.lines.inputs import LEAST_HEIGHT, MOST_WIDTH, FrameSpec
 from slimheads.kinds.lines.options import LinePackOptions, LineSource
 from slimheads.kinds.lines.packing import LinePacking
+from slimheads.kinds.lines.placing import cut_all
 from slimheads.support.errors import UserError
 
 

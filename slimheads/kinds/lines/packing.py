@@ -21,13 +21,12 @@ from slimheads.data.packing.splits import LEFT_OUT, TRAIN, Assignment
 from slimheads.data.sources.examples import Example, Listing
 from slimheads.inference.overlay_files import save_overlay
 from slimheads.kinds.classes.packing import MAX_CLASSES
-from slimheads.kinds.lines import sidecars
-from slimheads.kinds.lines.cutting import cut_all
 from slimheads.kinds.lines.geometry import Line
 from slimheads.kinds.lines.inputs import LEAST_HEIGHT, STEP, LineSpec, grey_of, label_rows
 from slimheads.kinds.lines.options import LinePackOptions, LineSource
+from slimheads.kinds.lines.placing import cut_all
 from slimheads.kinds.lines.reading.reader import plain_text
-from slimheads.kinds.lines.sources import read_generated_lines, read_string_table, text_fault
+from slimheads.kinds.lines.sources import has_sidecars, read_generated_lines, read_string_table, text_fault
 from slimheads.kinds.lines.survey import choose_form
 from slimheads.kinds.pictures.content import sampled, scan, spooled
 from slimheads.kinds.pictures.inputs import ImageSpec
@@ -76,7 +75,7 @@ class LinePacking(FilePacking):
         if self.source.strings_path or not (folder and folder.is_dir()) or "labels_path" in given:
             return bool(self.source.strings_path)
         origin = generated.read_description(folder)
-        return bool(origin.get("lines")) if origin else "label_pattern" not in given and sidecars.are_in(folder)
+        return bool(origin.get("lines")) if origin else "label_pattern" not in given and has_sidecars(folder)
 
     def main_path(self) -> Path:
         if self.source.label_columns:
@@ -97,7 +96,7 @@ class LinePacking(FilePacking):
     def read_folder(self, folder: Path) -> Listing:
         if (origin := generated.read_description(folder) or {}).get("lines"):
             return read_generated_lines(folder, origin)
-        if not sidecars.are_in(folder):
+        if not has_sidecars(folder):
             raise UserError(
                 f"{folder} holds no lines with their texts, as the training source does. Give the same kind."
             )

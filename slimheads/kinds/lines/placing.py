@@ -1,17 +1,28 @@
-"""Finding the lines of a frame whose text is known, so that nobody has to draw boxes."""
+"""Finding and cutting out the lines of pictures whose text is known, so that nobody has to draw boxes."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
+from slimheads.core.inputs.image_files import decode_png, encode_png
+from slimheads.core.watcher import Watcher
+from slimheads.data.sources.examples import Example
 from slimheads.inference.predictor import Predictor
 from slimheads.kinds.lines import base_reader
 from slimheads.kinds.lines.answers import LineAnswers
 from slimheads.kinds.lines.geometry import Line
+from slimheads.kinds.lines.inputs import LineSpec
+from slimheads.kinds.lines.reading import overlay
 from slimheads.kinds.lines.reading.candidates import Candidate, Search
+from slimheads.kinds.lines.reading.finder import pyramid
 from slimheads.kinds.lines.reading.rules import RULES
+from slimheads.kinds.lines.reading.strips import cut_strip
+from slimheads.support.parallel import chunked, map_on_cores
 
 _LEAST_LIKENESS = 0.5
 _ALIKE = str.maketrans("OIL", "011")
@@ -22,6 +33,34 @@ class Placement:
     lines: tuple[Line, ...]  # One for each line of the text, or none at all.
     reason: str = ""  # Why there are none.
     seen: tuple[Line, ...] = ()  # What the finder proposed.
+
+
+class Cut(NamedTuple):
+    pngs: list[bytes]  # One for each line of the text, or none at all.
+    placement: Placement = Placement(())
+    overlay: np.ndarray | None = None  # Of a frame whose print could not be placed.
+
+
+def cut_all(examples: list[Example], pngs: Iterable[bytes], spec: LineSpec, watcher: Watcher) -> Iterator[Cut]:
+    chunks = chunked(zip(examples, pngs, strict=True), 8 if spec.needs_finder else 1000)
+    with watcher.progress("Finding the lines", len(examples)) as advance:
+        for done, cut in enumerate(chain.from_iterable(map_on_cores(partial(_cut_chunk, spec), chunks)), 1):
+            yield cut
+            advance(done)
+
+
+def _cut_chunk(spec: LineSpec, jobs: list[tuple[Example, bytes]]) -> list[Cut]:
+    return [_cut(spec, example, decode_png(png)) for example, png in jobs]
+
+
+def _cut(spec: LineSpec, example: Example, pixels: np.ndarray) -> Cut:
+    if example.synthetic or not spec.needs_finder:
+        return Cut([encode_png(spec.fit(pixels))])
+    grey = pixels[..., 0]
+    levels = pyramid(grey)
+    placement = place(levels, example.labels[0] or "")
+    strips = [encode_png(spec.fit(cut_strip(levels, line, spec.height, 1).pixels)) for line in placement.lines]
+    return Cut(strips, placement, None if strips else overlay.draw_lines(grey, placement.seen, placement.reason))
 
 
 @cache

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from slimheads.core.inputs.folders import image_names
+from slimheads.core.inputs.text_files import read_lines
 from slimheads.core.settings import MOST_CHARACTERS
 from slimheads.data import generated
 from slimheads.data.sources import regions
-from slimheads.data.sources.bookkeeping import has_bookkeeping_title
 from slimheads.data.sources.cell_formats import Unshown
-from slimheads.data.sources.examples import Example, Listing
-from slimheads.data.sources.labelled_rows import SPREADSHEET_ERRORS
+from slimheads.data.sources.examples import Example, Listing, split_named
+from slimheads.data.sources.labelled_rows import SPREADSHEET_ERRORS, has_bookkeeping_title
+from slimheads.data.sources.rows import Row
 from slimheads.data.sources.tables import Table
-from slimheads.kinds.lines import sidecars
 from slimheads.kinds.lines.inputs import UNREADABLE
 from slimheads.kinds.lines.options import LineSource
 from slimheads.kinds.lines.reading.reader import plain_text
@@ -25,6 +25,7 @@ from slimheads.kinds.pictures.sources.label_tables import file_table, find_pictu
 from slimheads.support.errors import UserError, some
 
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d\d")  # What Excel saves for a long number.
+_SIDECAR = ".gt.txt"  # Of a sidecar, in which Tesseract and Kraken keep a picture's text.
 
 
 def read_string_table(path: Path, finder: ImageFinder, options: LineSource) -> Listing:
@@ -58,11 +59,34 @@ def _add(listing: Listing, example: Example, text: str | None) -> None:
         listing.examples.append(example)
 
 
+def has_sidecars(folder: Path) -> bool:
+    """Whether most pictures have one. A plain `.txt` may as well hold boxes or a caption, so it must be asked for."""
+    count = sum(1 for _ in folder.rglob(f"*{_SIDECAR}"))
+    return count > 0 and 2 * count > sum(1 for _ in image_names(folder))
+
+
+def _sidecar_table(folder: Path, encoding: str) -> Table:
+    others: list[Path] = []
+    for _ in image_names(folder, lambda path, reason: others.append(Path(path))):
+        pass
+    suffix = _SIDECAR if any(path.name.lower().endswith(_SIDECAR) for path in others) else ".txt"
+    rows = []
+    for line, path in enumerate((path for path in others if path.name.lower().endswith(suffix)), 1):
+        name = path.relative_to(folder).as_posix()[: -len(suffix)]
+        split = next(filter(None, map(split_named, name.split("/")[:-1])), "")
+        rows.append(Row(line, [name, "".join(read_lines(path, encoding)).strip(), split]))
+    if not rows:
+        raise UserError(f"{folder} holds no .txt file. Give a table, or a folder with a text file for each picture.")
+    if any(row.cells[2] for row in rows):
+        return Table(folder, ["file", "text", "split"], rows)
+    return Table(folder, ["file", "text"], [row._replace(cells=row.cells[:2]) for row in rows])
+
+
 def _string_table(path: Path, options: LineSource) -> tuple[Table, int, int]:
     """With the indices of its file column and its text column."""
     title = options.text_column or "text"
     if path.is_dir():
-        table, file_index = sidecars.read(path, options.encoding), 0
+        table, file_index = _sidecar_table(path, options.encoding), 0
     else:
         table, file_index = file_table(path, options.encoding, options.file_column, (title,))
     others = [

@@ -16,8 +16,8 @@ from slimheads.export.options import ExportOptions
 from slimheads.inference.predictor import Predictor
 from slimheads.kinds.classes import scoring
 from slimheads.kinds.classes.answers import ClassAnswers
-from slimheads.kinds.texts.content import text_digest
 from slimheads.kinds.texts.options import TextTrainOptions
+from slimheads.kinds.texts.packing import text_digest
 from slimheads.kinds.texts.sources import read_unlabelled
 from slimheads.support import files
 from slimheads.support.errors import UserError

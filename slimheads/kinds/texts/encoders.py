@@ -11,9 +11,8 @@ import numpy as np
 
 from slimheads.core.watcher import Watcher
 from slimheads.data.records import DataSet
-from slimheads.kinds.texts.inputs import TextSpec
+from slimheads.kinds.texts.inputs import MOST_PIECES, TOKENIZER_FILE, Pieces, TextSpec
 from slimheads.kinds.texts.networks import minilm
-from slimheads.kinds.texts.pieces import MOST_PIECES, TOKENIZER_FILE, Pieces
 from slimheads.kinds.texts.tokens import CHARACTER_PATTERN, RESERVED, tokenise
 from slimheads.modeling.network import Values
 from slimheads.support.errors import UserError

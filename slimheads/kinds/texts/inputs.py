@@ -1,16 +1,49 @@
 """Short texts as a model's input."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
 
 from slimheads.core.inputs.spec import Features, InputSpec
-from slimheads.kinds.texts.pieces import NO_PIECE, TOKENIZER_FILE, Pieces
 from slimheads.kinds.texts.tokens import CHARACTER_PATTERN, MAX_VOCABULARY, PAD, RESERVED, UNKNOWN, tokenise
 from slimheads.support.errors import UserError
+
+MOST_PIECES, NO_PIECE = 128, -1
+TOKENIZER_FILE = "tokenizer.json"
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """A pretrained encoder's own tokens, which the `tokenizers` library makes."""
+
+    name: str  # Of the encoder: english or multilingual
+    length: int
+    tokenizer: str = field(repr=False)  # The content of tokenizer.json.
+
+    @property
+    def count(self) -> int:
+        return len(json.loads(self.tokenizer)["model"]["vocab"])
+
+    def ids(self, text: str) -> np.ndarray:
+        """int32 `[length]`. A text that is cut keeps its last piece, the mark of its end."""
+        ids = list(_opened(self.tokenizer).encode(text.encode(errors="replace").decode()).ids)
+        ids = ids[:-1][: self.length - 1] + ids[-1:]
+        return np.array(ids + [NO_PIECE] * (self.length - len(ids)), np.int32)
+
+
+@lru_cache(4)
+def _opened(tokenizer: str) -> Any:
+    try:
+        from tokenizers import Tokenizer
+    except ModuleNotFoundError as error:
+        raise UserError(
+            "A model with a sentence encoder needs one more package. Run 'pip install tokenizers'."
+        ) from error
+    return Tokenizer.from_str(tokenizer).compile()
 
 
 @dataclass(frozen=True)

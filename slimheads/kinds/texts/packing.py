@@ -1,19 +1,34 @@
-"""Packing texts."""
+"""Packing texts: hashing them, and settling the vocabulary and the length from the training split."""
 
 import os
+import string
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, ClassVar, cast
 
+import numpy as np
+
 from slimheads.core.inputs.folders import is_image_name
+from slimheads.core.inputs.spec import InputSpec
 from slimheads.core.options import Options
 from slimheads.core.watcher import Watcher
+from slimheads.data.packing import groups
 from slimheads.data.packing.content import Content
+from slimheads.data.packing.splits import digest
 from slimheads.data.sources.examples import Listing
 from slimheads.kinds.classes import tags
 from slimheads.kinds.classes.packing import ClassPacking
-from slimheads.kinds.texts import content as texts
+from slimheads.kinds.texts.inputs import TextSpec
 from slimheads.kinds.texts.options import TextPackOptions, TextSource
 from slimheads.kinds.texts.sources import read_text_table, read_texts
+from slimheads.kinds.texts.tokens import MAX_VOCABULARY, MIXED_PATTERN, PRESPLIT_PATTERN, RESERVED, tokenise
+from slimheads.support.parallel import chunked, map_on_cores
+
+SHORTEST, LONGEST = 8, 512
+_CHUNK = 5000
 
 
 class TextPacking(ClassPacking):
@@ -45,7 +60,72 @@ class TextPacking(ClassPacking):
         tags.expand(listing, self.source.tag_separator, has_cells=not self.in_memory and self.main_path().is_file())
 
     def read_content(self, listing: Listing, scratch: Path, watcher: Watcher) -> Content:
-        return texts.read(listing, self.options, scratch, watcher)
+        return _content(listing, self.options, watcher)
+
+
+def _content(listing: Listing, options: TextPackOptions, watcher: Watcher) -> Content:
+    """Passes over the listing's empty texts."""
+    pattern = PRESPLIT_PATTERN if options.keep_words else MIXED_PATTERN
+    chunks = chunked((example.content for example in listing.examples), _CHUNK)
+    rows = [row for chunk in map_on_cores(partial(_scan_chunk, pattern), chunks) for row in chunk]
+    scanned = np.array(rows, np.int64).reshape(-1, 4)
+    is_empty = scanned[:, 0] == 0
+    listing.leave_out(is_empty.tolist(), "empty text")
+    lengths, digests, wordings, templates = scanned[~is_empty].T
+    texts = [example.content for example in listing.examples]
+
+    def choose_spec(training: np.ndarray) -> TextSpec:
+        length = options.max_length or int(np.clip(np.ceil(np.quantile(lengths[training], 0.995)), SHORTEST, LONGEST))
+        distinct = training[np.unique(wordings[training], return_index=True)[1]]
+        tokens, seen = _vocabulary([texts[row] for row in distinct], pattern, length)
+        watcher.note(
+            f"Input: up to {length} words and signs, which cuts {np.mean(lengths[training] > length):.1%} of the "
+            f"training texts (`max_length`). {len(tokens):,} of their {seen:,} different ones are in two texts or more."
+        )
+        return TextSpec(length, pattern, (*RESERVED, *tokens))
+
+    return Content(digests, partial(groups.from_keys, templates), choose_spec, lambda rows: [texts[r] for r in rows])
+
+
+def text_digest(text: str, spec: InputSpec) -> int:
+    """The one that packing gives it."""
+    return _scan_chunk(cast(TextSpec, spec).token_pattern, [text])[0][1]
+
+
+def _vocabulary(texts: Sequence[str], pattern: str, length: int) -> tuple[list[str], int]:
+    """The commonest tokens, and how many different ones there are.
+
+    The vocabulary ships with the model, so a token of a single text, such as a card number, stays out of it.
+    """
+    counts: Counter[str] = Counter()
+    for chunk in map_on_cores(partial(_count_chunk, pattern, length), chunked(texts, _CHUNK)):
+        counts.update(chunk)
+    shared = sorted((token for token, count in counts.items() if count > 1), key=lambda token: (-counts[token], token))
+    return shared[: MAX_VOCABULARY - len(RESERVED)], len(counts)
+
+
+def _scan_chunk(pattern: str, texts: list[str]) -> list[tuple[int, int, int, int]]:
+    """Each text's token count, and the digests of its tokens, of those without punctuation, and without numbers too."""
+    rows = []
+    for text in texts:
+        tokens = tokenise(text, pattern)
+        joined = " ".join(tokens)
+        wording = "".join(filter(_is_wording, joined))
+        template = "".join(character for character in wording if not character.isdigit())
+        # A text of numbers or punctuation alone is like no other.
+        forms = joined, wording or joined, template or wording or joined
+        exact, worded, templated = (digest(form.encode(errors="replace")) for form in forms)
+        rows.append((len(tokens), exact, worded, templated))
+    return rows
+
+
+@cache
+def _is_wording(character: str) -> bool:
+    return unicodedata.category(character)[0] not in "PZ" and character not in string.punctuation
+
+
+def _count_chunk(pattern: str, length: int, texts: list[str]) -> Counter[str]:
+    return Counter(token for text in texts for token in set(tokenise(text, pattern)[:length]))
 
 
 def _are_texts(items: list[Any]) -> bool:

@@ -1,4 +1,4 @@
-"""Labelled texts: a table, lines of a text and a label with a tab between, or a folder with a file a class."""
+"""Labelled texts: a table, lines of a text and a label with a tab between, fastText's lines, or a file a class."""
 
 import re
 from collections import Counter
@@ -10,23 +10,23 @@ from slimheads.core.inputs.folders import entries
 from slimheads.core.inputs.text_files import UTF8_ONLY, read_lines
 from slimheads.data.options import SourceOptions
 from slimheads.data.sources import label_studio, long_tables, tables
-from slimheads.data.sources.examples import SPLIT_NAMES, Example, Listing
+from slimheads.data.sources.examples import SPLIT_NAMES, Example, Listing, Tags
 from slimheads.data.sources.labelled_rows import clean_label, row_examples
-from slimheads.data.sources.rows import HEADER_SEARCH, key
-from slimheads.data.sources.tables import read_table
-from slimheads.kinds.texts import fasttext
+from slimheads.data.sources.rows import HEADER_SEARCH, key, unquoted
 from slimheads.support.errors import UserError
 
 _LABEL_TITLES = ("label", "labels", "class", "category", "target", "sentiment", "intent", "topic", "标签", "类别")
 _ALL_QUOTED = re.compile(r'".*"\t".*"')
 _TABLES = (".csv", *tables.NOT_PLAIN_TEXT)
+# fastText's own data sets put a lone comma after the label, and a spreadsheet a separator.
+_MARKED_LABEL = re.compile(r"(?<!\S)__label__(\S+?)(?:[,;](?=\D|$)|\s+,(?=\s)|(?=\s|$))")
 
 
 def read_texts(path: Path, options: SourceOptions) -> Listing:
     if path.is_dir():
         return _read_class_files(path, options)
-    if fasttext.is_in(path, options):
-        return fasttext.read(path, options)
+    if _is_fasttext(path, options):
+        return _read_fasttext(path, options)
     names_columns = options.text_column or options.split_column or options.group_column
     if path.suffix.lower() in _TABLES or names_columns or _has_text_column(path, options):
         return read_text_table(path, options)
@@ -35,11 +35,10 @@ def read_texts(path: Path, options: SourceOptions) -> Listing:
 
 def read_text_table(path: Path, options: SourceOptions) -> Listing:
     title = options.text_column or "text"
-    table = long_tables.widened(label_studio.one_row_a_task(read_table(path, options.encoding, (title,))))
+    table = long_tables.widened(label_studio.one_row_a_task(tables.read_table(path, options.encoding, (title,))))
     listing = Listing()
-    listing.examples = [
-        example for _, example in row_examples(table, table.column(title, "text_column"), options, listing)
-    ]
+    rows = row_examples(table, table.column(title, "text_column"), options, listing)
+    listing.examples = [example for _, example in rows]
     return listing
 
 
@@ -62,6 +61,24 @@ def read_unlabelled(path: Path) -> list[str]:
 def _lines(path: Path, options: SourceOptions) -> Iterator[tuple[int, str]]:
     lines = enumerate(read_lines(path, options.encoding), 1)
     return ((number, line.removesuffix("\n")) for number, line in lines if line.strip())
+
+
+def _is_fasttext(path: Path, options: SourceOptions) -> bool:
+    if path.suffix.lower() in tables.NOT_PLAIN_TEXT:
+        return False
+    first = next((line for _, line in _lines(path, options)), "")
+    return bool(_MARKED_LABEL.search(unquoted(first.strip())))
+
+
+def _read_fasttext(path: Path, options: SourceOptions) -> Listing:
+    """Each line is a text, with its labels marked as `__label__name` anywhere in it."""
+    listing = Listing()
+    for number, saved in _lines(path, options):
+        line = unquoted(saved.strip())
+        labels = [label for name in _MARKED_LABEL.findall(line) if (label := clean_label(name, options))]
+        text = unquoted(_MARKED_LABEL.sub("", line).strip())
+        listing.examples.append(Example(f"{path}:{number}", text, (Tags.of(labels) if labels else None,)))
+    return listing
 
 
 def _has_text_column(path: Path, options: SourceOptions) -> bool:

@@ -17,11 +17,10 @@ from slimheads.kinds.classes.objective import Classes
 from slimheads.kinds.classes.training import EXAMPLE_HEADS, ClassTraining, head_statistics
 from slimheads.kinds.texts.distil import TAUGHT_RECORDS, distil
 from slimheads.kinds.texts.encoders import by_characters, encoder_values, pieces_for, sample_texts
-from slimheads.kinds.texts.inputs import TextSpec
+from slimheads.kinds.texts.inputs import Pieces, TextSpec
 from slimheads.kinds.texts.networks import minilm, ngrams, textcnn
 from slimheads.kinds.texts.ngram_counts import Counts, letters
 from slimheads.kinds.texts.options import TextCnnOptions, TextTrainOptions
-from slimheads.kinds.texts.pieces import Pieces
 from slimheads.kinds.texts.settings import TextArchitecture, TextSettings
 from slimheads.kinds.texts.tokens import MIXED_PATTERN, RESERVED
 from slimheads.kinds.texts.word_vectors import read_word_vectors, vector_width

@@ -1,5 +1,5 @@
 """Generated print: lines for the reader, and frames for the finder."""
 
-from slimheads.kinds.lines.generating import printed
+from slimheads.kinds.lines.generating import print_lines
 
-STYLES = {"print": printed.generate}
+STYLES = {"print": print_lines.generate}

@@ -1,19 +1,30 @@
-"""Drawing one line of print as a camera would see it."""
+"""Generating lines of print as a camera would see them: one, a batch, or a folder."""
 
+import string
+from functools import partial
+from pathlib import Path
 from random import Random
 
 import cv2
 import numpy as np
 
+from slimheads.core.inputs.image_files import encode_png
 from slimheads.core.settings import MOST_CHARACTERS
+from slimheads.core.watcher import SILENT, Watcher
+from slimheads.data import generated
+from slimheads.data.options import GenerateOptions
 from slimheads.kinds.lines.augment import bent, blotches, degraded, grain
 from slimheads.kinds.lines.generating import pens, scenery
 from slimheads.kinds.lines.generating.line_texts import make_text
 from slimheads.kinds.lines.generating.scenery import Place
-from slimheads.kinds.lines.inputs import UNREADABLE
+from slimheads.kinds.lines.inputs import UNREADABLE, label_rows
+from slimheads.kinds.pictures.generating.fonts import check_glyphs, drawing_fonts, font_files
+from slimheads.support.errors import UserError
 
 _LEAST_PITCH = 8  # Pixels a character. Two equal ones need three of the reader's steps between them.
 _SAME_UPSIDE_DOWN = set("0125689HINOSXZMWlosxzbdpqnu-+=/\\|%#$*:()[]{}<>~")  # Or like another character.
+ALPHABET = string.digits + string.ascii_uppercase + ":.-/"
+_HEIGHT = 32
 
 
 def draw_line(
@@ -55,6 +66,33 @@ def draw_line(
     # Blur that large print survives would wipe out small or narrow print.
     harshness = min(tall / 24, length / len(text) / 13, 1.3)
     return _photograph(canvas, harshness, random), UNREADABLE * len(text) if is_pair or is_turned else text
+
+
+def draw_batch(
+    count: int, size: tuple[int, int], classes: tuple[str, ...], alphabet: str, fonts: tuple[str, ...], random: Random
+) -> tuple[np.ndarray, np.ndarray]:
+    """uint8 `[count, *size, 1]` in the characters of `alphabet`, misprints among them, and labels among `classes`."""
+    lines, texts = np.empty((count, *size, 1), np.uint8), []
+    for line in lines:
+        line[..., 0], text = draw_line(*size, alphabet, fonts, random, with_misprints=True)
+        texts.append(text)
+    return lines, label_rows(texts, (*classes, UNREADABLE))
+
+
+def generate(folder: Path, options: GenerateOptions, watcher: Watcher = SILENT) -> None:
+    """Fills `folder` with `image<N>_<text>.png`, in place of an earlier run's images."""
+    if options.length:
+        raise UserError("`length` is for captchas. Lines of print come in all lengths, so leave it out.")
+    alphabet, given = options.alphabet or ALPHABET, font_files(options.fonts)
+    check_glyphs(given or drawing_fonts(())[:1], alphabet)
+    origin = {"style": "print", "lines": True, "alphabet": alphabet, "fonts": list(given)}
+    generated.fill(folder, origin, options.count, partial(_file, options.seed, alphabet, drawing_fonts(given)), watcher)
+
+
+def _file(seed: int, alphabet: str, fonts: tuple[str, ...], number: int) -> tuple[str, bytes]:
+    random = Random(f"{seed}/{number}")
+    pixels, text = draw_line(_HEIGHT, 8 * random.randint(4, 32), alphabet, fonts, random)
+    return generated.line_name(f"image{number}", text), encode_png(pixels[..., None])
 
 
 def _capital_height(height: int, random: Random) -> int:

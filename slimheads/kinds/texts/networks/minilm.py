@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from slimheads.kinds.texts.inputs import TOKENIZER_FILE
 from slimheads.kinds.texts.networks import ngrams
-from slimheads.kinds.texts.pieces import TOKENIZER_FILE
 from slimheads.kinds.texts.settings import TextArchitecture
 from slimheads.modeling import transformer
 from slimheads.modeling.layers import dropout
