@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from slimheads.commands.console import WATCHER, print_table, say
 from slimheads.commands.flags import add_options
 from slimheads.evaluation.options import EvaluateOptions
+from slimheads.support.errors import counted
 from slimheads.support.terminal import percent
 
 if TYPE_CHECKING:
@@ -48,8 +49,9 @@ def show(evaluation: "Evaluation") -> None:
 
 
 def _print_comparison(comparison: dict[str, Any]) -> None:
-    left_out = f" ({comparison['left_out']:,} are left out)" if comparison["left_out"] else ""
-    say(f"Against {comparison['model']}, on the {comparison['count']:,} examples that neither trained on{left_out}:")
+    left_out = f" ({comparison['left_out']:,} left out)" if comparison["left_out"] else ""
+    examples = counted(comparison["count"], "example")
+    say(f"Against {comparison['model']}, on the {examples} that neither trained on{left_out}:")
     accuracies = f"{percent(comparison['old_accuracy'])} before, {percent(comparison['new_accuracy'])} now"
     say(f"  {accuracies}; {comparison['fixed_count']:,} fixed, {comparison['broken_count']:,} broken")
     say(f"  This model is {comparison['verdict']} (paired test, p = {comparison['p_value']:.2g})")

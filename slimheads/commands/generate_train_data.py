@@ -45,6 +45,6 @@ def run(flags: argparse.Namespace) -> None:
         from slimheads.data.generated import generate
 
         generate(flags.output_dir, options, WATCHER)
-        say(f"Wrote {options.count:,} images to {flags.output_dir}")
+        say(f"Wrote {counted(options.count, 'image')} to {flags.output_dir}")
     records = flags.output_dir.parent / "train.record"
     process.print_next("generate_tfrecord", "--images_path", flags.output_dir, "--output_path", records)

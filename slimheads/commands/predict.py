@@ -46,11 +46,10 @@ def run(flags: argparse.Namespace) -> int:
     from slimheads.support.parallel import cores
 
     predictor = Predictor(flags.model_path, bit_depth=options.bit_depth, spins=False)
-    failures = 0
+    failures = []
 
     def report(problem: str) -> None:
-        nonlocal failures
-        failures += 1
+        failures.append(problem)
         print_error(problem)
 
     def readable(predictions: Iterable["Prediction"]) -> Iterator["Prediction"]:

@@ -46,11 +46,11 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 def run(flags: argparse.Namespace) -> int:
     options = _ReadOptions.pick(vars(flags))
-    from slimheads.core.inputs.images import load
+    from slimheads.core.inputs.images import flatten, grey_of, load
     from slimheads.core.inputs.spec import BadInput
     from slimheads.inference.overlay_files import save_overlay
     from slimheads.kinds.lines.reading import overlay
-    from slimheads.kinds.lines.reading.reader import Reader, load_grey
+    from slimheads.kinds.lines.reading.reader import Reader
 
     roi, least, depth = options.roi, options.min_confidence, options.bit_depth
     reader = Reader(
@@ -68,7 +68,7 @@ def run(flags: argparse.Namespace) -> int:
                 print_error(f"{path}: {error}.")
                 continue
             if options.debug_dir:
-                picture = overlay.draw(load_grey(pixels, reader.bit_depth), reading, least, roi)
+                picture = overlay.draw(grey_of(flatten(pixels, reader.bit_depth)), reading, least, roi)
                 save_overlay(options.debug_dir, number, path, picture)
             if truth is not None:
                 scored.append((reading.text, truth, reading.status))

@@ -1,1 +1,1 @@
-"""What every layer shares: the Task, the input kinds, the settings and the Watcher."""
+"""What every layer shares: the Task, the registry of kinds, options, inputs and the Watcher."""

@@ -1,1 +1,1 @@
-"""From a user's files, or from drawn pictures, to records."""
+"""From a user's files, or from generated pictures, to records."""

@@ -3,9 +3,8 @@
 import json
 import re
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,7 @@ from slimheads.core.watcher import SILENT, Watcher
 from slimheads.data.options import GenerateOptions
 from slimheads.support import files
 from slimheads.support.errors import UserError, some
-from slimheads.support.parallel import chunked, map_on_cores
+from slimheads.support.parallel import map_in_chunks
 from slimheads.support.signals import uninterrupted
 from slimheads.support.stored import StoredFormat
 
@@ -58,16 +57,13 @@ def read_description(folder: Path) -> dict[str, Any] | None:
     return origin
 
 
-def save(folder: Path, names_and_bytes: Iterable[tuple[str, bytes]]) -> list[str]:
-    """Writes images into a staging folder, from any process. Returns their ledger lines."""
-    lines = []
-    for name, content in names_and_bytes:
-        if "/" in name:
-            (folder / name).parent.mkdir(exist_ok=True)
-        with open(f"{folder}/{name}", "wb") as file:
-            file.write(content)
-        lines.append(_ledger_line(name, content))
-    return lines
+def save(folder: Path, name: str, content: bytes) -> str:
+    """Writes an image into a staging folder, from any process. Returns its line of the ledger."""
+    if "/" in name:
+        (folder / name).parent.mkdir(exist_ok=True)
+    with open(f"{folder}/{name}", "wb") as file:
+        file.write(content)
+    return _ledger_line(name, content)
 
 
 def fill(
@@ -79,14 +75,10 @@ def fill(
     workers: int | None = None,
 ) -> None:
     """Replaces an earlier run's images with `count` new ones. `make` takes a number, and gives a name and a file."""
-    with replacing(folder, origin) as (stage, ledger), watcher.progress("Drawing", count) as advance:
-        for lines in map_on_cores(partial(_make_and_save, stage, make), chunked(range(count), 250), workers):
-            ledger += lines
+    with replacing(folder, origin) as (stage, ledger), watcher.progress("Generating", count) as advance:
+        for line in map_in_chunks(lambda number: save(stage, *make(number)), range(count), 250, workers):
+            ledger.append(line)
             advance(len(ledger))
-
-
-def _make_and_save(stage: Path, make: Callable[[int], tuple[str, bytes]], numbers: list[int]) -> list[str]:
-    return save(stage, map(make, numbers))
 
 
 @contextmanager

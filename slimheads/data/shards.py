@@ -17,7 +17,7 @@ class Rows:
     """A shard's examples, as they travel to the process that writes it."""
 
     names: list[str]
-    contents: Iterable[Any]  # What the input kind's `to_features` takes.
+    contents: Iterable[Any]  # What the InputSpec's `to_features` takes.
     labels: np.ndarray
     digests: np.ndarray
     groups: np.ndarray

@@ -5,6 +5,8 @@ import zlib
 import cv2
 import numpy as np
 
+from slimheads.core.inputs.images import grey_of
+
 _SIDE, _TEXT_BUCKETS = 16, 512
 _FLAT = 20  # Grey levels. Without it, the noise in a nearly flat picture would decide its direction.
 
@@ -15,7 +17,6 @@ def sketch(content: np.ndarray | str) -> np.ndarray:
         runs = (content.casefold()[at : at + 3].encode(errors="replace") for at in range(len(content)))
         values = np.bincount([zlib.crc32(run) % _TEXT_BUCKETS for run in runs], minlength=_TEXT_BUCKETS)
     else:
-        grey = cv2.cvtColor(content, cv2.COLOR_RGB2GRAY) if content.shape[2] == 3 else content
-        small = cv2.resize(grey, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
+        small = cv2.resize(grey_of(content), (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
         values = np.append(small - small.mean(), _FLAT * _SIDE)
     return (values / np.linalg.norm(values)).astype(np.float32)

@@ -58,6 +58,11 @@ def map_on_cores(function: Callable[[T], R], chunks: Iterable[T], workers: int |
     return map(function, chunks) if workers == 1 else _in_processes(function, iter(chunks), workers)
 
 
+def map_in_chunks(function: Callable[[T], R], items: Iterable[T], size: int, workers: int | None = None) -> Iterator[R]:
+    """`map_on_cores` for small items, of which a process takes `size` at a time."""
+    return chain.from_iterable(map_on_cores(lambda chunk: list(map(function, chunk)), chunked(items, size), workers))
+
+
 def _in_processes(function: Callable[[T], R], rest: Iterator[T], workers: int) -> Iterator[R]:
     first = list(islice(rest, _FEWEST_CHUNKS))
     if len(first) < _FEWEST_CHUNKS:

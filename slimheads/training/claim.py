@@ -23,9 +23,8 @@ def _check(run: Run) -> Progress:
     if not (folder / RUN_FILE).exists():
         if any(folder.glob("model.ckpt*")) or (folder / CHECKPOINT_LIST).exists():
             raise UserError(f"{folder} holds checkpoints that are not a slimheads run. {OTHER_FOLDER}")
-        ledger.refuse_others(
-            folder, (PROGRESS_FILE, SAMPLES_FILE, FOLDS_FILE, *run.network.training.own_files), (), "logdir"
-        )
+        written = PROGRESS_FILE, SAMPLES_FILE, FOLDS_FILE, *run.network.training.own_files
+        ledger.refuse_others(folder, written, (), "logdir")
         return Progress()
     earlier = Run.open(folder)
     if (steps := earlier.steps_on_disk()) and not (folder / PROGRESS_FILE).exists():

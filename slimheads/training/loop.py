@@ -9,7 +9,7 @@ from slimheads.core.watcher import Watcher
 from slimheads.data.records import DataSet
 from slimheads.modeling.objective import Measurements
 from slimheads.modeling.runs import Progress, Run
-from slimheads.support.errors import UserError
+from slimheads.support.errors import UserError, counted
 from slimheads.support.signals import stop_requests
 from slimheads.training import schedules
 from slimheads.training.cluster import Cluster
@@ -53,9 +53,10 @@ class Loop:
             step, lambda at: schedules.augmentation_strength(recipe, at, self.num_steps, steps_per_epoch)
         )
         replicas = f", shared by {self.cluster.replica_count} replicas" if self.cluster.replica_count > 1 else ""
+        examples, steps = counted(self.feed.count, "example"), counted(self.num_steps, "step")
         self.watcher.note(
-            f"Training {self.run.architecture.network} on {self.feed.count:,} examples: {self.num_steps:,} "
-            f"steps of {recipe.batch_size} ({self.num_steps / steps_per_epoch:.1f} epochs){replicas}."
+            f"Training {self.run.architecture.network} on {examples}: {steps} of {recipe.batch_size} "
+            f"({self.num_steps / steps_per_epoch:.1f} epochs){replicas}."
         )
         with (
             stop_requests(can_insist=True) as signals,
@@ -115,7 +116,8 @@ class Loop:
             detail = f", validation {measured.accuracy:.2%}"
         gives_up = 0 < self.run.recipe.patience <= self.progress.validations_below_best
         if gives_up and step < self.num_steps:
-            self.watcher.note(f"Stopping early: {self.progress.validations_below_best} validations without a new best.")
+            without = counted(self.progress.validations_below_best, "validation")
+            self.watcher.note(f"Stopping early: {without} without a new best.")
         self.progress = replace(self.progress, finished=gives_up or step >= self.num_steps)
         return detail
 
@@ -152,8 +154,8 @@ class Loop:
         standard_error = math.sqrt(chance * (1 - chance) / count)
         if best <= chance + 2.5 * standard_error and best < 1:
             self.watcher.note(
-                f"Validation accuracy ({best:.1%} of {count:,} examples) is not clearly better than chance: always "
-                f"naming the commonest class scores {chance:.1%}. The labels may not match the examples, the detail "
-                "may be lost at this input size, or there may be too few examples or steps, or too high a "
+                f"Validation accuracy ({best:.1%} of {counted(count, 'example')}) is not clearly better than chance: "
+                f"always naming the commonest class scores {chance:.1%}. The labels may not match the examples, the "
+                "detail may be lost at this input size, or there may be too few examples or steps, or too high a "
                 "`learning_rate`."
             )

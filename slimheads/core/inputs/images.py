@@ -3,6 +3,7 @@
 import os
 from typing import Any
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -47,6 +48,11 @@ def flatten(pixels: np.ndarray, bit_depth: int | None) -> np.ndarray:
     ink = (colour.mean(axis=2, keepdims=True, dtype=np.float32) * alpha).sum() / max(alpha.sum(), 1e-6)
     background = 0 if ink > _LIGHT_INK else 255
     return np.rint(colour * alpha + background * (1 - alpha)).astype(np.uint8)
+
+
+def grey_of(pixels: np.ndarray) -> np.ndarray:
+    """`[height, width, 1 or 3]` -> `[height, width]`."""
+    return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.shape[2] == 3 else pixels[..., 0]
 
 
 def bits_needed(pixels: np.ndarray) -> int | None:

@@ -17,7 +17,7 @@ class Content:
     digests: np.ndarray  # Equal for exact copies.
     find_similar: Callable[[np.ndarray], np.ndarray]  # Classes `[N, columns]` -> numbers that near-copies share.
     choose_spec: Callable[[np.ndarray], InputSpec]  # Takes the training examples' rows.
-    at: Callable[[np.ndarray], Iterable[Any]]  # Rows -> what the input kind's `to_features` takes.
+    at: Callable[[np.ndarray], Iterable[Any]]  # Rows -> what the InputSpec's `to_features` takes.
 
     def contents(self, digests: set[int]) -> Iterator[tuple[int, np.ndarray | str]]:
         """The pixels or the text of each of these."""

@@ -58,9 +58,7 @@ def apply_corrections(
         rows_by_key[key(example.name.replace("\\", "/"))].append(row)
     known = [{example.labels[index] for example in listing.examples} for index in range(len(listing.columns))]
     sourced = [example.labels for example in listing.examples]
-    corrected_to: dict[tuple[int, int], set[str]] = defaultdict(
-        set
-    )  # By row and column: the labels that earlier corrections gave.
+    corrected_to = defaultdict[tuple[int, int], set[str]](set)  # By row and column: what earlier corrections gave.
     absent, overruled, new = [], [], set()
     for one in corrections:
         index = _column(one, listing)
@@ -81,13 +79,13 @@ def apply_corrections(
             new |= {label} - known[index] - {""} if packing.has_classes else set()
     changed = [row for row, example in enumerate(listing.examples) if example.labels != sourced[row]]
     watcher.note(f"Corrected the labels of {counted(len(changed), 'example')}.")
-    for names, remark in (
-        (absent, "corrections are for examples that the source lacks"),
-        (overruled, "examples have another label than their correction started from, and keep it"),
-        (sorted(new), "classes come from the corrections alone"),
+    for names, remark, noun in (
+        (absent, "Passed over {} of examples that the source lacks", "correction"),
+        (overruled, "Ignored {}; examples whose label has changed since keep it", "correction"),
+        (sorted(new), "The corrections alone bring {}", "new label"),
     ):
         if names:
-            watcher.note(f"{len(names):,} {remark}: {some(names, 3)}.")
+            watcher.note(f"{remark.format(counted(len(names), noun))}: {some(names, 3)}.")
     return [row for row in changed if not any(listing.examples[row].labels)]
 
 

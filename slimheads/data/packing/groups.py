@@ -28,9 +28,8 @@ class Links:
         """Each pair once, at its greatest strength."""
         if not several:
             return Links(np.empty(0, int), np.empty(0, int), np.empty(0))
-        first, second, strength = map(
-            np.concatenate, zip(*((s.first, s.second, s.strength) for s in several), strict=True)
-        )
+        columns = zip(*((links.first, links.second, links.strength) for links in several), strict=True)
+        first, second, strength = map(np.concatenate, columns)
         order = np.argsort(-strength, kind="stable")
         _, strongest = np.unique((first.astype(np.int64) << 32 | second)[order], return_index=True)
         return Links(first, second, strength).where(order[strongest])

@@ -106,10 +106,9 @@ def _style_codes(archive: zipfile.ZipFile) -> dict[str, str]:
 def _sheet_file(archive: zipfile.ZipFile, sheet: str) -> str:
     sheets = {found["name"]: found for tag, found in _elements(archive, "xl/workbook.xml") if tag == "sheet"}
     link = next(value for name, value in sheets[sheet].items() if name.endswith(":id"))
-    targets = {
-        found.get("Id"): found.get("Target", "") for _, found in _elements(archive, "xl/_rels/workbook.xml.rels")
-    }
-    return targets[link][1:] if targets[link].startswith("/") else f"xl/{targets[link]}"
+    links = _elements(archive, "xl/_rels/workbook.xml.rels")
+    target = {found.get("Id"): found.get("Target", "") for _, found in links}[link]
+    return target[1:] if target.startswith("/") else f"xl/{target}"
 
 
 def _elements(archive: zipfile.ZipFile, name: str) -> list[tuple[str, dict[str, str]]]:

@@ -57,21 +57,21 @@ def _swallowing_row(rows: list[Row], lines: list[str], delimiter: str) -> Row | 
 
     Unlike a cell with real line breaks, each of its lines is a whole row, with labels that other rows have too.
     """
+
+    def split(line: str) -> list[str]:
+        return [cell.strip() for cell in line.split(delimiter)]
+
     seen: Counter[tuple[int, str]] = Counter()
     for row in rows:
         breaks = sum(cell.count("\n") for cell in row.cells)
         if not breaks:
             continue
-        spanned = [line.split(delimiter) for line in lines[row.line - 1 : row.line + breaks] if line.strip()]
+        spanned = [split(line) for line in lines[row.line - 1 : row.line + breaks] if line.strip()]
         if any(len(cells) != len(row.cells) for cells in spanned):
             continue
-        seen = seen or Counter(
-            (index, cell.strip()) for line in lines for index, cell in enumerate(line.split(delimiter))
-        )
+        seen = seen or Counter(pair for line in lines for pair in enumerate(split(line)))
         label_indices = [index for index, cell in enumerate(row.cells) if cell and "\n" not in cell]
-        has_labels = (
-            all(cells[p].strip() and seen[p, cells[p].strip()] > 1 for cells in spanned) for p in label_indices
-        )
+        has_labels = (all(cells[at] and seen[at, cells[at]] > 1 for cells in spanned) for at in label_indices)
         if delimiter == "\t" or any(has_labels):
             return row
     return None

@@ -30,9 +30,8 @@ class InMemory:
         listing = Listing(columns=tuple(columns))
         for index, item in enumerate(self.inputs):
             labels = tuple(clean_label(_cell(values[index]), options) for values in columns.values())
-            listing.examples.append(
-                Example(f"input {index}", item, labels, groups=(names[index],) if names[index] else ())
-            )
+            groups = (names[index],) if names[index] else ()
+            listing.examples.append(Example(f"input {index}", item, labels, groups=groups))
         return listing
 
 

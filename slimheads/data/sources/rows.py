@@ -74,7 +74,5 @@ def _looks_like_data(row: Row, rows: list[Row]) -> bool:
     """Titles are not file names or numbers, and do not come again in their own columns."""
     if any(is_image_name(cell) or re.fullmatch(r"[\d.]+", cell) for cell in row.cells):
         return True
-    others = (other for other in rows[:1000] if other.cells != row.cells)
-    return any(
-        cell and cell == theirs for other in others for cell, theirs in zip(row.cells, other.cells, strict=False)
-    )
+    others = (other.cells for other in rows[:1000] if other.cells != row.cells)
+    return any(cell and cell == theirs for cells in others for cell, theirs in zip(row.cells, cells, strict=False))

@@ -50,9 +50,10 @@ def read_table(path: Path, encoding: str, known_titles: Sequence[str], advice: s
     if suffix in WORKBOOKS:
         return _read_workbook(path, known)
     lines = list(read_lines(path, encoding, advice, _LONGEST_JSON if suffix == ".json" else MAX_LINE))
-    rows = json_tables.read_rows(path, lines) if suffix in JSON_LINES else delimited.read_rows(path, lines, known)
     if suffix in JSON_LINES:
+        rows = json_tables.read_rows(path, lines)
         return _below_header(path, rows, 0 if rows else None)
+    rows = delimited.read_rows(path, lines, known)
     return _without_header(path, rows) or _below_header(path, rows, header_index(rows, known))
 
 

@@ -45,9 +45,8 @@ class LineAnswers(Answers):
         paths += [] if spec.needs_finder else [base_reader.FOLDER / FINDER_ONNX]
         if not (path := next(filter(Path.exists, paths), None)):
             raise UserError(f"{model} reads whole frames, so it needs the {FINDER_ONNX} of its export beside it.")
-        return Search(
-            lambda line: self.predictor.run(line[None])["probabilities"][0], spec, self.task.classes, Finder(path)
-        )
+        finder = Finder(path)
+        return Search(lambda line: self.predictor.run(line[None])["probabilities"][0], spec, self.task.classes, finder)
 
     def of(self, names: Sequence[str], inputs: Any, request: Request) -> list[Prediction]:
         predictions = []

@@ -82,9 +82,8 @@ def _spread_by_convolving(model: Any) -> None:
     kernel = np.eye(side**2, dtype=np.float32).reshape(side**2, 1, side, side)
     model.graph.initializer.append(onnx.numpy_helper.from_array(kernel, "spread"))
     inputs, sides = [node.input[0], "spread"], [side, side]
-    node.CopyFrom(
-        onnx.helper.make_node("ConvTranspose", inputs, node.output, node.name, kernel_shape=sides, strides=sides)
-    )
+    spread = onnx.helper.make_node("ConvTranspose", inputs, node.output, node.name, kernel_shape=sides, strides=sides)
+    node.CopyFrom(spread)
 
 
 def _give_a_plain_map(model: Any) -> None:

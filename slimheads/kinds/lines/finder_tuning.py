@@ -32,10 +32,8 @@ from slimheads.training import schedules
 from slimheads.training.optimizers import Optimizers
 
 _ROWS, _COLUMNS = 96, 176
-_REAL, _GENERATED = (
-    10,
-    6,
-)  # Tiles in a batch. The generated ones keep the angles and sizes that the frames happen to lack.
+_REAL, _GENERATED = 10, 6  # Tiles in a batch. Generated ones keep the angles and sizes that the frames lack.
+_RECIPE = Recipe(optimizer="muon", learning_rate=6e-4, batch_size=_REAL + _GENERATED)
 _MOST_BYTES = 2**30
 
 _Placed = tuple[list[np.ndarray], tuple[Line, ...]]  # A frame's pyramid, and its lines.
@@ -81,9 +79,7 @@ class FinderGraph:
 def tune_finder(run: Run, data: DataSet, parent: Run | None, watcher: Watcher) -> None:
     frames = list(_placed_frames(data))
     steps = min(run.recipe.num_steps, int(np.clip(len(frames), 200, 600)))
-    recipe = Recipe(
-        optimizer="muon", learning_rate=6e-4, batch_size=_REAL + _GENERATED, num_steps=steps, seed=run.recipe.seed
-    )
+    recipe = replace(_RECIPE, num_steps=steps, seed=run.recipe.seed)
     values = finder_values(parent or run)
     batches = ahead(lambda step: _batch(frames, Random(f"{recipe.seed} {step}")), itertools.count())
     with closing(FinderGraph(recipe, values)) as graph, watcher.progress("Tuning the finder", steps) as advance:

@@ -31,9 +31,8 @@ def cut_frames(
         for number, cut in enumerate(cut_all(examples, content.at(np.arange(len(examples))), spec, watcher)):
             name, texts = examples[number].name, (examples[number].labels[0] or "").split("\n")
             for row, png in enumerate(cut.pngs):
-                ledger += generated.save(
-                    stage, [(generated.line_name(f"{Path(name).stem[:60]}@{number}-{row}", texts[row]), png)]
-                )
+                file_name = generated.line_name(f"{Path(name).stem[:60]}@{number}-{row}", texts[row])
+                ledger.append(generated.save(stage, file_name, png))
             if not cut.pngs:
                 failures.append(f"{name}: {cut.placement.reason}")
         if not ledger:

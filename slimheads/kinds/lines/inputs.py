@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from slimheads.core.inputs import image_files
+from slimheads.core.inputs.images import grey_of
 from slimheads.core.inputs.spec import Features, Graph, Outputs
 from slimheads.core.settings import MOST_CHARACTERS
 from slimheads.core.task import MISSING
@@ -21,11 +22,6 @@ UNREADABLE = "\ufffd"  # Stands for a smeared character in the text of a generat
 
 def allowed_width(width: float) -> int:
     return min(max(int(width / STEP + 0.5) * STEP, LEAST_WIDTH), MOST_WIDTH)
-
-
-def grey_of(pixels: np.ndarray) -> np.ndarray:
-    """`[height, width, 1 or 3]` -> `[height, width]`."""
-    return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.shape[2] == 3 else pixels[..., 0]
 
 
 @dataclass(frozen=True)
@@ -88,9 +84,8 @@ class LineSpec(ImageSpec):
 
     def fit(self, pixels: np.ndarray) -> np.ndarray:
         """Opaque 8-bit pixels `[any height, any width, 1 or 3]` -> `[height, own width, 1]`."""
-        line = cv2.resize(
-            grey_of(pixels), (self.own_width(*pixels.shape[:2]), self.height), interpolation=cv2.INTER_AREA
-        )
+        size = self.own_width(*pixels.shape[:2]), self.height
+        line = cv2.resize(grey_of(pixels), size, interpolation=cv2.INTER_AREA)
         if not line[:, -STEP:].any():  # Or a black end would pass for padding.
             line[0, -1] = 1
         return line[..., None]

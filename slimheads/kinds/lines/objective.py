@@ -119,9 +119,8 @@ class Sequence(Objective):
         # TensorFlow's loss fails on an empty text and is infinite on one that cannot fit, so those get a stand-in.
         fits = (needed > 0) & (needed <= steps)
         indices = tf.where_v2(tf.concat([tf.ones_like(fits)[:, None], is_given[:, 1:] & fits[:, None]], axis=1))
-        texts = tf.SparseTensor(
-            indices, tf.maximum(tf.gather_nd(labels, indices), 0), tf.shape(labels, out_type=tf.int64)
-        )
+        characters = tf.maximum(tf.gather_nd(labels, indices), 0)
+        texts = tf.SparseTensor(indices, characters, tf.shape(labels, out_type=tf.int64))
         spelled = tf.nn.ctc_loss(texts, logits, tf.fill(tf.shape(needed), steps), time_major=False)
         all_blank = tf.reduce_sum(tf.reduce_logsumexp(logits, axis=2) - logits[..., -1], axis=1)
         return spelled * tf.cast(fits, tf.float32) + all_blank * tf.cast(tf.equal(needed, 0), tf.float32)

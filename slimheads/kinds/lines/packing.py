@@ -10,6 +10,7 @@ from typing import Any, ClassVar, cast
 import numpy as np
 
 from slimheads.core.inputs.image_files import png_size
+from slimheads.core.inputs.images import grey_of
 from slimheads.core.task import MISSING, SPLITS, Head
 from slimheads.core.watcher import Watcher
 from slimheads.data import generated, originals
@@ -22,7 +23,7 @@ from slimheads.data.sources.examples import Example, Listing
 from slimheads.inference.overlay_files import save_overlay
 from slimheads.kinds.classes.packing import MAX_CLASSES
 from slimheads.kinds.lines.geometry import Line
-from slimheads.kinds.lines.inputs import LEAST_HEIGHT, STEP, LineSpec, grey_of, label_rows
+from slimheads.kinds.lines.inputs import LEAST_HEIGHT, STEP, LineSpec, label_rows
 from slimheads.kinds.lines.options import LinePackOptions, LineSource
 from slimheads.kinds.lines.placing import cut_all
 from slimheads.kinds.lines.reading.reader import plain_text
@@ -34,7 +35,7 @@ from slimheads.kinds.pictures.packing import FilePacking, checked_folder
 from slimheads.kinds.pictures.sources.image_finder import ImageFinder
 from slimheads.kinds.pictures.sources.label_tables import WherePathsPoint
 from slimheads.support import files
-from slimheads.support.errors import UserError, some
+from slimheads.support.errors import UserError, counted, some
 from slimheads.support.spreadsheet import csv_line
 
 _LISTED = 5
@@ -158,9 +159,8 @@ class LinePacking(FilePacking):
             pngs += cut.pngs
             if not example.synthetic:
                 digest, group = int(content.digests[row]), int(assigned.groups[row])
-                frames[row] = Frame(
-                    example.name, text, SPLITS[assigned.splits[row]], digest, group, cut.placement.lines
-                )
+                split = SPLITS[assigned.splits[row]]
+                frames[row] = Frame(example.name, text, split, digest, group, cut.placement.lines)
             if cut.overlay is not None:
                 save_overlay(stored.beside(path, "unplaced"), len(unplaced), example.name, cut.overlay)
                 unplaced.append((example.name, text, cut.placement.reason))
@@ -185,7 +185,7 @@ class LinePacking(FilePacking):
         watcher.note(f"Input: grey lines, read whole (`print_in`), {spec.height} high (`image_size`) and {span} wide.")
         pairs = zip(examples, widths, strict=True)
         if crowded := [one.name for one, width in pairs if 1.5 * STEP * len(one.labels[0] or "") > width]:
-            watcher.note(f"Warning: {len(crowded):,} pictures are too narrow for their texts: {some(crowded, 3)}.")
+            watcher.note(f"Warning: too narrow for the text in {counted(len(crowded), 'picture')}: {some(crowded, 3)}.")
         tallest = int(np.quantile(self._sizes[:, 0], 0.99))
         return replace(spec.for_widths(widths), crop_height=max(spec.crop_height, tallest))
 
@@ -193,17 +193,15 @@ class LinePacking(FilePacking):
 def _report_unplaced(
     rows: list[tuple[str, str, str]], count: int, can_train: bool, path: Path, watcher: Watcher
 ) -> None:
-    listed, folder = (
-        "".join(f"\n  {name}: {reason}" for name, _, reason in rows[:_LISTED]),
-        stored.beside(path, "unplaced"),
-    )
+    listed = "".join(f"\n  {name}: {reason}" for name, _, reason in rows[:_LISTED])
+    folder = stored.beside(path, "unplaced")
     if not can_train:
         raise UserError(f"No training frame has print that reads like its text. Check the texts:{listed}")
     if rows:
         files.write_whole(folder / "frames.csv", "\ufeff" + "".join(map(csv_line, [("file", "text", "reason"), *rows])))
         watcher.note(
-            f"The print of {len(rows):,} of {count:,} frames could not be placed. They do not train, but they count "
-            f"in scores. {path.parent.parent / folder.name} has each one's reason and overlay:{listed}"
+            f"The print of {len(rows):,} of {counted(count, 'frame')} could not be placed. They do not train, but they "
+            f"count in scores. {path.parent.parent / folder.name} has each one's reason and overlay:{listed}"
         )
 
 

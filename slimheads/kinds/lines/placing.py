@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache, partial
-from itertools import chain
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +21,7 @@ from slimheads.kinds.lines.reading.candidates import Candidate, Search
 from slimheads.kinds.lines.reading.finder import pyramid
 from slimheads.kinds.lines.reading.rules import RULES
 from slimheads.kinds.lines.reading.strips import cut_strip
-from slimheads.support.parallel import chunked, map_on_cores
+from slimheads.support.parallel import map_in_chunks
 
 _LEAST_LIKENESS = 0.5
 _ALIKE = str.maketrans("OIL", "011")
@@ -42,18 +41,15 @@ class Cut(NamedTuple):
 
 
 def cut_all(examples: list[Example], pngs: Iterable[bytes], spec: LineSpec, watcher: Watcher) -> Iterator[Cut]:
-    chunks = chunked(zip(examples, pngs, strict=True), 8 if spec.needs_finder else 1000)
+    jobs, size = zip(examples, pngs, strict=True), 8 if spec.needs_finder else 1000
     with watcher.progress("Finding the lines", len(examples)) as advance:
-        for done, cut in enumerate(chain.from_iterable(map_on_cores(partial(_cut_chunk, spec), chunks)), 1):
+        for done, cut in enumerate(map_in_chunks(lambda job: _cut(spec, *job), jobs, size), 1):
             yield cut
             advance(done)
 
 
-def _cut_chunk(spec: LineSpec, jobs: list[tuple[Example, bytes]]) -> list[Cut]:
-    return [_cut(spec, example, decode_png(png)) for example, png in jobs]
-
-
-def _cut(spec: LineSpec, example: Example, pixels: np.ndarray) -> Cut:
+def _cut(spec: LineSpec, example: Example, png: bytes) -> Cut:
+    pixels = decode_png(png)
     if example.synthetic or not spec.needs_finder:
         return Cut([encode_png(spec.fit(pixels))])
     grey = pixels[..., 0]
@@ -86,12 +82,10 @@ def place(levels: list[np.ndarray], text: str) -> Placement:
     for number, wanted in enumerate(texts):
         if number not in best or best[number][0] < _LEAST_LIKENESS:
             nearest = best[number][2] if number in best else max(seen, key=lambda one: one.evidence, default=None)
-            reason = (
-                f"the print most like {wanted} reads {nearest.decoded.text}" if nearest and nearest.decoded.text else ""
-            )
-            return Placement((), reason or "no legible print was found", tuple(one.line for one in seen))
-    lines = [_lengthened(best[number][2], wanted, levels) for number, wanted in enumerate(texts)]
-    return Placement(tuple(lines))
+            read = nearest.decoded.text if nearest else ""
+            reason = f"the print most like {wanted} reads {read}" if read else "no legible print was found"
+            return Placement((), reason, tuple(one.line for one in seen))
+    return Placement(tuple(_lengthened(best[number][2], wanted, levels) for number, wanted in enumerate(texts)))
 
 
 def likeness(read: str, text: str) -> float:

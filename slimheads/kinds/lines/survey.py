@@ -84,7 +84,7 @@ def _are_frames(greys: list[np.ndarray], texts: list[str]) -> bool:
 
 
 def _stretch(form: LineSpec, greys: list[np.ndarray], texts: list[str], readings: list[Candidate]) -> float:
-    """From the places of the characters that were read, since a picture's width includes its margins."""
+    """From the positions of the characters that were read, since a picture's width includes its margins."""
     pitches = []
     for grey, text, one in zip(greys, texts, readings, strict=True):
         if len(text) == len(one.decoded.text) >= 3 and text.isascii():

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from slimheads.core.inputs.images import grey_of
 from slimheads.data.packing.groups import Links
 from slimheads.data.packing.neighbours import Index
 from slimheads.support.parallel import cores
@@ -67,9 +68,8 @@ _VIEWS = (_View(frequencies=22, shading=2, whitened=80), _View(frequencies=10, s
 
 def thumbnail(pixels: np.ndarray) -> bytes:
     """uint8 `[height, width, 1 or 3]` -> the SIDE x SIDE grey levels that `find_links` compares."""
-    grey = pixels if pixels.shape[2] == 1 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-    shrinks = min(grey.shape[:2]) > SIDE
-    return cv2.resize(grey, (SIDE, SIDE), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR).tobytes()
+    method = cv2.INTER_AREA if min(pixels.shape[:2]) > SIDE else cv2.INTER_LINEAR
+    return cv2.resize(grey_of(pixels), (SIDE, SIDE), interpolation=method).tobytes()
 
 
 def find_links(count: int, read: ReadThumbnails, advance: Callable[[int], None]) -> Links:

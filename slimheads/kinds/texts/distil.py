@@ -20,7 +20,7 @@ from slimheads.kinds.texts.options import TextTrainOptions
 from slimheads.kinds.texts.packing import text_digest
 from slimheads.kinds.texts.sources import read_unlabelled
 from slimheads.support import files
-from slimheads.support.errors import UserError
+from slimheads.support.errors import UserError, counted
 from slimheads.support.parallel import chunked
 from slimheads.training.train import Outcome, train
 from slimheads.training.workers import Workers
@@ -56,7 +56,7 @@ def write_taught(data: DataSet, texts: list[str], logdir: Path, watcher: Watcher
     for digest in digests:
         new.pop(digest, None)
     taught = _labels(logdir / TEACHER_FOLDER, list(new.values()), watcher)
-    watcher.note(f"The teacher labelled {len(new):,} new texts, of the {len(texts):,} in `unlabelled_path`.")
+    watcher.note(f"The teacher labelled {counted(len(new), 'new text')}, of the {len(texts):,} in `unlabelled_path`.")
 
     names = [name for _, batch in listed for name in batch.names] + ["labelled by the teacher"] * len(new)
     contents = [text for _, batch in listed for text in batch.texts or ()] + list(new.values())

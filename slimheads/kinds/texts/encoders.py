@@ -38,10 +38,8 @@ def by_characters(data: DataSet, texts: list[str]) -> TextSpec:
     """Long enough for as many tokens as packing keeps of a text."""
     words, lengths, counts = cast(TextSpec, data.stored_input), [], Counter[str]()
     for text in set(texts):
-        characters, fraction = (
-            tokenise(text, CHARACTER_PATTERN),
-            words.length / max(len(tokenise(text, words.token_pattern)), 1),
-        )
+        characters = tokenise(text, CHARACTER_PATTERN)
+        fraction = words.length / max(len(tokenise(text, words.token_pattern)), 1)
         lengths.append(len(characters) * min(fraction, 1))
         counts.update(set(characters))
     shared = (token for token, count in counts.items() if count > 1 and tokenise(token, CHARACTER_PATTERN))
@@ -115,11 +113,8 @@ def _pruned(tokenizer: dict, texts: list[str]) -> dict:
     ranks = np.array([rank(row) for row in range(len(vocabulary))])
     rows = np.sort(np.argsort(ranks, kind="stable")[: min(_MOST_KEPT_PIECES, (ranks < np.inf).sum())])
     special = [token for token in tokenizer["added_tokens"] if token["id"] <= tokenizer["model"]["unk_id"]]
-    return {
-        **tokenizer,
-        "added_tokens": special,
-        "model": {**tokenizer["model"], "vocab": [vocabulary[row] for row in rows]},
-    }
+    model = tokenizer["model"] | {"vocab": [vocabulary[row] for row in rows]}
+    return tokenizer | {"added_tokens": special, "model": model}
 
 
 def _script_fractions(texts: list[str]) -> dict[str, float]:

@@ -50,9 +50,8 @@ class Counts:
             texts, indices = np.nonzero(block)
             entries = np.ones(len(texts), np.float32), (texts, block[texts, indices].astype(np.int32))
             parts.append(sparse.csr_array(entries, (len(block), ngrams.BUCKETS)))
-        return Counts(
-            architecture, len(run.task.classes), sparse.vstack(parts, "csr"), run.task.truths(pool.labels[:rows])
-        )
+        truths = run.task.truths(pool.labels[:rows])
+        return Counts(architecture, len(run.task.classes), sparse.vstack(parts, "csr"), truths)
 
     def values(self, is_held_out: np.ndarray, earlier: Values, size: int | None = None) -> Values:
         """Each bucket's row and each row's weight, from the other texts alone, since the weights depend on labels.
@@ -68,9 +67,8 @@ class Counts:
         added = added[: size - len(weights)]
         rows[added] = len(weights) + np.arange(len(added))
         holds = holds[:, added]
-        new = _weights(holds.sum(axis=0), _information(holds, truths), len(truths)) * np.where(
-            added % 2, _WORD_WEIGHT, 1
-        )
+        new = _weights(holds.sum(axis=0), _information(holds, truths), len(truths))
+        new = new * np.where(added % 2, _WORD_WEIGHT, 1)
         weights = np.concatenate([weights, new, np.zeros(size - len(weights) - len(new))], dtype=np.float32)
         return {ngrams.ROWS: rows, ngrams.WEIGHTS: weights}
 

@@ -25,7 +25,7 @@ from slimheads.kinds.texts.inputs import TextSpec
 from slimheads.kinds.texts.options import TextPackOptions, TextSource
 from slimheads.kinds.texts.sources import read_text_table, read_texts
 from slimheads.kinds.texts.tokens import MAX_VOCABULARY, MIXED_PATTERN, PRESPLIT_PATTERN, RESERVED, tokenise
-from slimheads.support.parallel import chunked, map_on_cores
+from slimheads.support.parallel import chunked, map_in_chunks, map_on_cores
 
 SHORTEST, LONGEST = 8, 512
 _CHUNK = 5000
@@ -66,8 +66,7 @@ class TextPacking(ClassPacking):
 def _content(listing: Listing, options: TextPackOptions, watcher: Watcher) -> Content:
     """Passes over the listing's empty texts."""
     pattern = PRESPLIT_PATTERN if options.keep_words else MIXED_PATTERN
-    chunks = chunked((example.content for example in listing.examples), _CHUNK)
-    rows = [row for chunk in map_on_cores(partial(_scan_chunk, pattern), chunks) for row in chunk]
+    rows = list(map_in_chunks(partial(_scan, pattern), (example.content for example in listing.examples), _CHUNK))
     scanned = np.array(rows, np.int64).reshape(-1, 4)
     is_empty = scanned[:, 0] == 0
     listing.leave_out(is_empty.tolist(), "empty text")
@@ -89,7 +88,7 @@ def _content(listing: Listing, options: TextPackOptions, watcher: Watcher) -> Co
 
 def text_digest(text: str, spec: InputSpec) -> int:
     """The one that packing gives it."""
-    return _scan_chunk(cast(TextSpec, spec).token_pattern, [text])[0][1]
+    return _scan(cast(TextSpec, spec).token_pattern, text)[1]
 
 
 def _vocabulary(texts: Sequence[str], pattern: str, length: int) -> tuple[list[str], int]:
@@ -104,19 +103,15 @@ def _vocabulary(texts: Sequence[str], pattern: str, length: int) -> tuple[list[s
     return shared[: MAX_VOCABULARY - len(RESERVED)], len(counts)
 
 
-def _scan_chunk(pattern: str, texts: list[str]) -> list[tuple[int, int, int, int]]:
-    """Each text's token count, and the digests of its tokens, of those without punctuation, and without numbers too."""
-    rows = []
-    for text in texts:
-        tokens = tokenise(text, pattern)
-        joined = " ".join(tokens)
-        wording = "".join(filter(_is_wording, joined))
-        template = "".join(character for character in wording if not character.isdigit())
-        # A text of numbers or punctuation alone is like no other.
-        forms = joined, wording or joined, template or wording or joined
-        exact, worded, templated = (digest(form.encode(errors="replace")) for form in forms)
-        rows.append((len(tokens), exact, worded, templated))
-    return rows
+def _scan(pattern: str, text: str) -> tuple[int, ...]:
+    """The token count, and the digests of the tokens, of those without punctuation, and without numbers too."""
+    tokens = tokenise(text, pattern)
+    joined = " ".join(tokens)
+    wording = "".join(filter(_is_wording, joined))
+    template = "".join(character for character in wording if not character.isdigit())
+    # A text of numbers or punctuation alone is like no other.
+    forms = joined, wording or joined, template or wording or joined
+    return len(tokens), *(digest(form.encode(errors="replace")) for form in forms)
 
 
 @cache

@@ -49,9 +49,8 @@ class _TextTraining(ClassTraining):
     def example(name: str, height: int, width: int, channels: int) -> tuple[Task, Architecture]:
         sizes = {"vocabulary_size": 10_000, "ngram_buckets": 100_001, "ngram_rows": 30_000, "piece_count": 30_522}
         settings = replace(TextSettings(characters=16, encoder="english"), **cast(Any, sizes))
-        return Task(TextSpec(32, MIXED_PATTERN, RESERVED), EXAMPLE_HEADS, exclusive=True), TextArchitecture(
-            name, text=settings
-        )
+        task = Task(TextSpec(32, MIXED_PATTERN, RESERVED), EXAMPLE_HEADS, exclusive=True)
+        return task, TextArchitecture(name, text=settings)
 
     @property
     def spec(self) -> TextSpec:
@@ -95,9 +94,8 @@ class TextCnnTraining(_TextTraining):
     def sources(self, run: Run) -> tuple[str, ...]:
         if not (path := self.options.embeddings):
             return super().sources(run)
-        return *super().sources(
-            run
-        ), f"Word vectors from the file {printable(path.name)}, whose licence slimheads does not know."
+        vectors = f"Word vectors from the file {printable(path.name)}, whose licence slimheads does not know."
+        return *super().sources(run), vectors
 
     def begin(self, run: Run, is_new: bool) -> None:
         files.write_whole(run.folder / TOKENS_FILE, "\n".join(self.spec.vocabulary) + "\n")
@@ -115,9 +113,8 @@ class NgramTraining(_TextTraining):
         return by_characters(self.data, self._texts)
 
     def settings(self) -> TextSettings:
-        return TextSettings(
-            characters=self.spec.length, ngram_rank=_RANK if len(self.data.task.classes) > 2 * _RANK else 0
-        )
+        rank = _RANK if len(self.data.task.classes) > 2 * _RANK else 0
+        return TextSettings(characters=self.spec.length, ngram_rank=rank)
 
     def recipe(self, pooling: str) -> Recipe:
         # A softmax over more classes needs larger logits. A few classes, such as sentiments, tend to overlap.
@@ -125,17 +122,15 @@ class NgramTraining(_TextTraining):
         rate = math.sqrt(classes * np.clip(classes / 10, 0.4, 1)) / recipe.learning_rate
         folds = 3 if self.data.count("train") <= _MOST_TO_FOLD else 0
         # The table has an optimiser of its own, so naming another must not change the rate.
-        return replace(
-            recipe, ngram_rate=round(rate), folds=folds, optimizer=self.options.optimizer or recipe.optimizer
-        )
+        optimizer = self.options.optimizer or recipe.optimizer
+        return replace(recipe, ngram_rate=round(rate), folds=folds, optimizer=optimizer)
 
     def has_non_examples(self) -> bool:
         return self.data.task.exclusive
 
     def non_examples(self, run: Run) -> NonExamples | None:
-        return (
-            NonExamples(_nonsense(self.spec, np.random.default_rng(run.recipe.seed))) if run.architecture.none else None
-        )
+        rng = np.random.default_rng(run.recipe.seed)
+        return NonExamples(_nonsense(self.spec, rng)) if run.architecture.none else None
 
     def frozen_values(self, run: Run) -> Values:
         return super().frozen_values(run) | letters(run)

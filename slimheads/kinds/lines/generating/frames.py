@@ -24,12 +24,12 @@ def draw_frame(rows: int, columns: int, scripts: Sequence[Script], random: Rando
     pixels, lines = _background(rows, columns, random), list[Line]()
     for _ in range(random.choice((0, 1, 1, 1, 1, 2, 2, 3))):
         block = _block(rows, columns, random.choice(scripts), random)
-        places = [line for line, _ in block]
-        if not any(_touch(line, other) for line in places for other in lines):
+        added = [line for line, _ in block]
+        if not any(_touch(line, other) for line in added for other in lines):
             if not lines or random.random() < 0.3:
-                _add_label(pixels, places, lines, random)
+                _add_label(pixels, added, lines, random)
             _print(pixels, block, random)
-            lines += places
+            lines += added
     harshness = min([line.height / 24 for line in lines] + [1.2])
     return degraded(pixels, harshness, random), lines
 
@@ -57,8 +57,8 @@ def _ink(script: Script, pen_number: int, number: int) -> np.ndarray:
     text = make_text(random.choice((1, 2, 3, 4, 4, 5, 6, 7, 9, 12, 12, 16)), pen.alphabet, random)
     text = text if any(map(str.isalnum, text)) else next(filter(str.isalnum, pen.alphabet))
     if random.random() < 0.25 and len(text) > 3:  # Marks and gaps, across which a line goes on.
-        place, marks = random.randrange(1, len(text)), random.choice((": ", ". :", " - ", ". ", " / ", " : "))
-        text = text[:place] + "".join(mark for mark in marks if mark in f" {pen.alphabet}") + text[place:]
+        index, marks = random.randrange(1, len(text)), random.choice((": ", ". :", " - ", ". ", " / ", " : "))
+        text = text[:index] + "".join(mark for mark in marks if mark in f" {pen.alphabet}") + text[index:]
     space = np.zeros((pens.ROWS, random.randint(12, 50)), np.uint8)
     return pens.write([space if character == " " else pen.glyph(character) for character in text], pen, random)
 
@@ -121,9 +121,9 @@ def _background(rows: int, columns: int, random: Random) -> np.ndarray:
     pixels = np.full((rows, columns), shade, np.uint8)
     kinds, largest = random.choices(_THINGS, k=2), random.choice((12, 30, 60, 120))
     for _ in range(random.choice((0, 2, 5, 12, 30, 70))):
-        place = random.randrange(columns), random.randrange(rows)
+        point = random.randrange(columns), random.randrange(rows)
         size = 2 + largest * random.random() ** 2
-        random.choice(kinds)(pixels, place, size, min(max(random.gauss(shade, spread), 0), 255), random)
+        random.choice(kinds)(pixels, point, size, min(max(random.gauss(shade, spread), 0), 255), random)
     if random.random() < 0.25:
         _rows_of_things(pixels, random)
     result = cv2.blur(pixels, (random.choice((1, 1, 2, 3, 6)),) * 2).astype(np.float32)
@@ -136,39 +136,37 @@ def _background(rows: int, columns: int, random: Random) -> np.ndarray:
     return result.clip(0, 255)
 
 
-def _leaf(pixels: np.ndarray, place: tuple[int, int], size: float, shade: float, random: Random) -> None:
+def _leaf(pixels: np.ndarray, point: tuple[int, int], size: float, shade: float, random: Random) -> None:
     axes = round(size / 2), round(size / 2 * random.uniform(0.1, 1))
-    cv2.ellipse(pixels, place, axes, random.uniform(0, 180), 0, 360, shade, cv2.FILLED, cv2.LINE_AA)
+    cv2.ellipse(pixels, point, axes, random.uniform(0, 180), 0, 360, shade, cv2.FILLED, cv2.LINE_AA)
 
 
-def _arc(pixels: np.ndarray, place: tuple[int, int], size: float, shade: float, random: Random) -> None:
+def _arc(pixels: np.ndarray, point: tuple[int, int], size: float, shade: float, random: Random) -> None:
     axes, span = (round(size), round(size * random.uniform(0.3, 1))), random.choice((60, 120, 200, 360))
-    cv2.ellipse(pixels, place, axes, random.uniform(0, 360), 0, span, shade, random.randint(1, 3), cv2.LINE_AA)
+    cv2.ellipse(pixels, point, axes, random.uniform(0, 360), 0, span, shade, random.randint(1, 3), cv2.LINE_AA)
 
 
-def _wire(pixels: np.ndarray, place: tuple[int, int], size: float, shade: float, random: Random) -> None:
-    end = [round(at + random.gauss(0, 2 * size)) for at in place]
-    cv2.line(pixels, place, end, shade, random.choice((1, 1, 2, 3, 6, 14)), cv2.LINE_AA)
+def _wire(pixels: np.ndarray, point: tuple[int, int], size: float, shade: float, random: Random) -> None:
+    end = [round(at + random.gauss(0, 2 * size)) for at in point]
+    cv2.line(pixels, point, end, shade, random.choice((1, 1, 2, 3, 6, 14)), cv2.LINE_AA)
 
 
-def _panel(pixels: np.ndarray, place: tuple[int, int], size: float, shade: float, random: Random) -> None:
-    end = [round(at + random.gauss(0, size)) for at in place]
-    cv2.rectangle(pixels, place, end, shade, random.choice((1, 2, cv2.FILLED, cv2.FILLED)))
+def _panel(pixels: np.ndarray, point: tuple[int, int], size: float, shade: float, random: Random) -> None:
+    end = [round(at + random.gauss(0, size)) for at in point]
+    cv2.rectangle(pixels, point, end, shade, random.choice((1, 2, cv2.FILLED, cv2.FILLED)))
 
 
-def _crack(pixels: np.ndarray, place: tuple[int, int], size: float, shade: float, random: Random) -> None:
+def _crack(pixels: np.ndarray, point: tuple[int, int], size: float, shade: float, random: Random) -> None:
     drift = random.gauss(0, size / 4), random.gauss(0, size / 4)
     steps = [[random.gauss(along, size / 6) for along in drift] for _ in range(8)]
-    points = (np.cumsum(steps, axis=0) + place).astype(np.int32)
+    points = (np.cumsum(steps, axis=0) + point).astype(np.int32)
     cv2.polylines(pixels, [points], False, shade, random.randint(1, 2), cv2.LINE_AA)
 
 
-def _petals(pixels: np.ndarray, place: tuple[int, int], size: float, shade: float, random: Random) -> None:
+def _petals(pixels: np.ndarray, point: tuple[int, int], size: float, shade: float, random: Random) -> None:
     for degrees in range(0, 360, random.randint(18, 70)):
-        middle = (
-            round(place[0] + size * math.cos(math.radians(degrees))),
-            round(place[1] + size * math.sin(math.radians(degrees))),
-        )
+        angle = math.radians(degrees)
+        middle = round(point[0] + size * math.cos(angle)), round(point[1] + size * math.sin(angle))
         axes = round(0.7 * size), round(size * random.uniform(0.05, 0.2))
         cv2.ellipse(pixels, middle, axes, degrees, 0, 360, shade + random.gauss(0, 15), cv2.FILLED)
 

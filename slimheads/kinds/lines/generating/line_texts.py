@@ -6,7 +6,7 @@ from random import Random
 
 _DIGITS, _CAPITALS = string.digits, string.ascii_uppercase
 _SMALL = string.ascii_lowercase + "eeeetttaaaoooiiinnnssrrhldcu"  # Common letters come more often.
-# Each kind's share, and the runs that it repeats: characters, fewest and most.
+# Each kind's fraction, and the runs that it repeats: characters, fewest and most.
 _KINDS: tuple[tuple[float, tuple[tuple[str, int, int], ...]], ...] = (
     (0.20, ((_CAPITALS, 1, 4), ("   -:./", 0, 1), (_DIGITS, 1, 5), ("   -/.", 0, 1))),
     (0.16, ((_CAPITALS + _DIGITS * 2, 3, 9), ("    --:./_+=#", 1, 1))),

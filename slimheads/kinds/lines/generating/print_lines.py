@@ -16,7 +16,7 @@ from slimheads.data.options import GenerateOptions
 from slimheads.kinds.lines.augment import bent, blotches, degraded, grain
 from slimheads.kinds.lines.generating import pens, scenery
 from slimheads.kinds.lines.generating.line_texts import make_text
-from slimheads.kinds.lines.generating.scenery import Place
+from slimheads.kinds.lines.generating.scenery import Box
 from slimheads.kinds.lines.inputs import UNREADABLE, label_rows
 from slimheads.kinds.pictures.generating.fonts import check_glyphs, drawing_fonts, font_files
 from slimheads.support.errors import UserError
@@ -53,10 +53,11 @@ def draw_line(
     length = round(min(room, 2.2 * ink.shape[1] * tall / pens.TALL))
     slack = height - tall * (2.2 if is_pair else 1)
     top = slack * random.betavariate(2, 2) + (random.random() < 0.12) * random.uniform(-0.25, 0.25) * tall
-    line = Place(round((width - length) * (margins[0] + 1) / (sum(margins) + 2)), round(top), length, tall)
+    line = Box(round((width - length) * (margins[0] + 1) / (sum(margins) + 2)), round(top), length, tall)
     scenery.stamp_line(canvas, ink, line)
     if is_pair:
-        scenery.stamp_line(canvas, _other(text, pen, random), _below(line))
+        other = _written(make_text(len(text), pen.alphabet, random), pen, False, random)[0]
+        scenery.stamp_line(canvas, other, line._replace(top=line.top + round(1.25 * line.height)))
     elif random.random() < 0.75:
         scenery.surround(canvas, line, fonts, random)
     canvas = _askew(canvas, line, random)
@@ -100,22 +101,14 @@ def _capital_height(height: int, random: Random) -> int:
     return round(random.triangular(13, 34, 26) if height <= 32 else random.triangular(16, 0.4 * height + 20, 23))
 
 
-def _below(line: Place) -> Place:
-    return Place(line.left, line.top + round(1.25 * line.height), line.width, line.height)
-
-
-def _other(text: str, pen: pens.Pen, random: Random) -> np.ndarray:
-    return _written(make_text(len(text), pen.alphabet, random), pen, False, random)[0]
-
-
 def _written(text: str, pen: pens.Pen, has_smear: bool, random: Random) -> tuple[np.ndarray, str]:
     glyphs, spelled = [], ""
     smeared = random.randrange(len(text)) if has_smear else None
-    for place, character in enumerate(text):
+    for index, character in enumerate(text):
         if character == " ":
             space = np.zeros((pens.ROWS, random.randint(12, 30)), np.uint8)
             glyphs.append(scenery.emblem(random) if random.random() < 0.2 else space)
-        elif place == smeared and character.isalnum():
+        elif index == smeared and character.isalnum():
             glyphs.append(_smeared(pen.finish(np.pad(pen.glyph(character), ((0, 0), (2, 2)))), random))
             spelled += UNREADABLE
         else:
@@ -140,16 +133,15 @@ def _smeared(glyph: np.ndarray, random: Random) -> np.ndarray:
     if kind < 2:
         return cv2.convertScaleAbs(cv2.blur(glyph, (random.randint(20, 40), random.randint(8, 22))), alpha=1 + kind / 2)
     if kind == 2:
-        glyph[pens.TOP - random.randint(-4, 8) : pens.TOP + pens.TALL + random.randint(-4, 8)] = random.randint(
-            150, 255
-        )
+        shade = random.randint(150, 255)
+        glyph[pens.TOP - random.randint(-4, 8) : pens.TOP + pens.TALL + random.randint(-4, 8)] = shade
         return glyph
     middle = pens.TOP + pens.TALL // 2
     glyph[slice(0, middle + 3) if random.random() < 0.5 else slice(middle - 3, None)] = 0
     return glyph
 
 
-def _askew(canvas: np.ndarray, line: Place, random: Random) -> np.ndarray:
+def _askew(canvas: np.ndarray, line: Box, random: Random) -> np.ndarray:
     """Tilted, leaning and in perspective, as far as the line stays in the picture."""
     left, right, top, foot = line.left, line.left + line.width, line.top, line.top + line.height
     corners = np.array([(left, top), (right, top), (right, foot), (left, foot)], np.float32)
@@ -177,9 +169,8 @@ def _photograph(canvas: np.ndarray, harshness: float, random: Random) -> np.ndar
         lit = across * float(np.cos(turn)) + down * float(np.sin(turn))
         ink = random.choice((0, 0.3, 1, 1)) * ink + 0.7 * lit + random.uniform(0, 0.4) * cv2.magnitude(across, down)
     elif random.random() < 0.12:  # A scanner's hard threshold.
-        ink = (
-            (ink + 0.1 * grain(shape[0], shape[1], random) * (ink > 0.05) - random.uniform(0.25, 0.45)) * 4 + 0.5
-        ).clip(0, 1)
+        grainy = ink + 0.1 * grain(shape[0], shape[1], random) * (ink > 0.05)
+        ink = ((grainy - random.uniform(0.25, 0.45)) * 4 + 0.5).clip(0, 1)
     if random.random() < 0.25:  # Brushed metal, cardboard or cloth.
         high, wide = random.choices((1, 2, 5, 20), k=2)
         ink += random.uniform(0.02, 0.12) * blotches(shape, high, wide, random)

@@ -1,9 +1,9 @@
 """What lies around a line and is not to be read: smaller print, rules, borders, screws, emblems and stains."""
 
 import string
-from dataclasses import dataclass
 from functools import cache
 from random import Random
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -15,8 +15,7 @@ from slimheads.kinds.lines.generating.line_texts import make_text
 _FILLERS = 400
 
 
-@dataclass(frozen=True)
-class Place:
+class Box(NamedTuple):
     """The box of a line's capitals."""
 
     left: int
@@ -27,8 +26,8 @@ class Place:
 
 def stamp(canvas: np.ndarray, ink: np.ndarray, left: int, top: int) -> None:
     """Adds whatever part of `ink` falls on the canvas."""
-    place = canvas[max(top, 0) : max(top + len(ink), 0), max(left, 0) : max(left + ink.shape[1], 0)]
-    np.maximum(place, ink[max(-top, 0) :, max(-left, 0) :][: len(place), : place.shape[1]], out=place)
+    region = canvas[max(top, 0) : max(top + len(ink), 0), max(left, 0) : max(left + ink.shape[1], 0)]
+    np.maximum(region, ink[max(-top, 0) :, max(-left, 0) :][: len(region), : region.shape[1]], out=region)
 
 
 def scaled(ink: np.ndarray, width: float, tall: float) -> np.ndarray:
@@ -37,12 +36,12 @@ def scaled(ink: np.ndarray, width: float, tall: float) -> np.ndarray:
     return cv2.resize(ink, size, interpolation=cv2.INTER_AREA)
 
 
-def stamp_line(canvas: np.ndarray, ink: np.ndarray, place: Place) -> None:
-    top = place.top - round(place.height * pens.TOP / pens.TALL)
-    stamp(canvas, scaled(ink, place.width, place.height), place.left, top)
+def stamp_line(canvas: np.ndarray, ink: np.ndarray, box: Box) -> None:
+    top = box.top - round(box.height * pens.TOP / pens.TALL)
+    stamp(canvas, scaled(ink, box.width, box.height), box.left, top)
 
 
-def surround(canvas: np.ndarray, line: Place, fonts: tuple[str, ...], random: Random) -> None:
+def surround(canvas: np.ndarray, line: Box, fonts: tuple[str, ...], random: Random) -> None:
     rows, columns = canvas.shape
     foot, right = line.top + line.height, line.left + line.width
     for is_above, room in ((True, line.top), (False, rows - foot)):
@@ -54,7 +53,7 @@ def surround(canvas: np.ndarray, line: Place, fonts: tuple[str, ...], random: Ra
             ink = _filler(fonts, random.randrange(_FILLERS))
             width = round(ink.shape[1] * tall / pens.TALL * random.uniform(0.7, 1.3))
             left = random.randint(-width // 3, max(columns - width // 2, 0))
-            stamp_line(canvas, ink, Place(left, line.top - gap - tall if is_above else foot + gap, width, tall))
+            stamp_line(canvas, ink, Box(left, line.top - gap - tall if is_above else foot + gap, width, tall))
             gap += tall + 2
         if random.random() < 0.22:  # A rule, or the label's edge.
             near = line.top - gap if is_above else foot + gap
@@ -87,8 +86,8 @@ def clutter(canvas: np.ndarray, fonts: tuple[str, ...], random: Random) -> None:
         tall, top = random.randint(2, 6), random.randrange(rows // 2)
         for row in range(random.randint(1, 4)):
             ink = _filler(fonts, random.randrange(_FILLERS))
-            place = Place(columns // 6, top + row * (tall + 2), ink.shape[1] * tall // pens.TALL, tall)
-            stamp_line(canvas, ink, place)
+            box = Box(columns // 6, top + row * (tall + 2), ink.shape[1] * tall // pens.TALL, tall)
+            stamp_line(canvas, ink, box)
     elif random.random() < 0.6:
         field = blotches(canvas.shape, random.uniform(2, 24), random.uniform(2, 24), random)
         canvas[:] = ((field - random.uniform(-0.5, 1)) * random.choice((80, 200, 600))).clip(0, 255)
@@ -116,17 +115,16 @@ def emblem(random: Random) -> np.ndarray:
     return (ink * (0.7 + random.uniform(0.1, 0.6) * blotches(ink.shape, 4, 4, random)).clip(0, 1)).astype(np.uint8)
 
 
-def _add_object(canvas: np.ndarray, x: int, line: Place, fonts: tuple[str, ...], random: Random) -> None:
+def _add_object(canvas: np.ndarray, x: int, line: Box, fonts: tuple[str, ...], random: Random) -> None:
     if random.random() < 0.5:
         width = round(line.height * random.uniform(0.4, 0.9))
-        stamp_line(canvas, emblem(random), Place(x - width // 2, line.top, width, line.height))
+        stamp_line(canvas, emblem(random), Box(x - width // 2, line.top, width, line.height))
         return
     tall, width = round(line.height * random.uniform(0.25, 0.45)), round(line.height * random.uniform(0.4, 0.9))
-    for top in random.choice(
-        ((line.top,), (line.top + line.height - tall,), (line.top, line.top + line.height - tall))
-    ):
+    high, low = line.top, line.top + line.height - tall
+    for top in random.choice(((high,), (low,), (high, low))):
         ink = _filler(fonts, random.randrange(_FILLERS))[:, : round(width * pens.TALL / tall)]
-        stamp_line(canvas, ink, Place(x - width // 2, top, width, tall))
+        stamp_line(canvas, ink, Box(x - width // 2, top, width, tall))
 
 
 @cache

@@ -11,9 +11,10 @@ from functools import cached_property, partial
 import cv2
 import numpy as np
 
+from slimheads.core.inputs.images import grey_of
 from slimheads.kinds.lines import ctc
 from slimheads.kinds.lines.geometry import Line
-from slimheads.kinds.lines.inputs import STEP, LineSpec, grey_of
+from slimheads.kinds.lines.inputs import STEP, LineSpec
 from slimheads.kinds.lines.reading import decoding, strips
 from slimheads.kinds.lines.reading.decoding import Decoded
 from slimheads.kinds.lines.reading.finder import Finder, pyramid

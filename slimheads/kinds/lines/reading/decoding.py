@@ -32,7 +32,7 @@ def under(pattern: Pattern, probabilities: np.ndarray, alphabet: Sequence[str]) 
     """The likeliest text that fits; None if that takes inventing a character or passing over a clear one.
 
     Ruling out other texts adds nothing to a confidence, or a pattern could turn a misprint into a pass. Only where
-    the model itself wavers between O and 0, or I and 1, does the allowed one get its twin's share.
+    the model itself wavers between O and 0, or I and 1, does the allowed one get its twin's probability too.
     """
     twins = [[1 + alphabet.index(name) for name in group if name in alphabet] for group in RULES.look_alikes]
 
@@ -64,11 +64,8 @@ def under(pattern: Pattern, probabilities: np.ndarray, alphabet: Sequence[str]) 
         return None
     positions, path_columns = np.array(max(finished)[1]).T
     starts = ctc.starts(path_columns)
-    own = (
-        np.array([probability(probabilities, positions[at], path_columns[at]) for at in starts])
-        .reshape(-1, len(positions))
-        .T
-    )
+    by_character = [probability(probabilities, positions[at], path_columns[at]) for at in starts]
+    own = np.reshape(by_character, (-1, len(positions))).T
     confidence = ctc.probability(probabilities, path_columns[starts], own)
     if not len(starts) or confidence < RULES.plausible * ctc.confidence(probabilities):
         return None

@@ -71,9 +71,7 @@ class _Parser:
             self.at, before, first_position = start, current, len(self.allowed)
             current = self._part(current, depth)
         if most is None:  # The last copy may follow itself.
-            entries = {
-                position for earlier in before for position in self.follows[earlier] if position >= first_position
-            }
+            entries = {after for earlier in before for after in self.follows[earlier] if after >= first_position}
             for position in current:
                 self.follows[position] |= entries
         self.at = repeat.end()

@@ -13,7 +13,6 @@ from slimheads.core.inputs.spec import BadInput
 from slimheads.inference.predictor import Predictor
 from slimheads.kinds.lines import base_reader
 from slimheads.kinds.lines.answers import LineAnswers
-from slimheads.kinds.lines.inputs import grey_of
 from slimheads.kinds.lines.reading import decoding
 from slimheads.kinds.lines.reading.candidates import Candidate, joined
 from slimheads.kinds.lines.reading.decoding import Decoded
@@ -102,15 +101,9 @@ class Reader:
 
     def _under_patterns(self, lines: list[Candidate]) -> list[Decoded]:
         """Empty unless every line fits its own."""
-        fitted = []
-        for pattern, line in zip(self._patterns, lines, strict=False):
-            if one := decoding.under(pattern, line.probabilities, self.classes):
-                fitted.append(one)
+        pairs = zip(self._patterns, lines, strict=False)
+        fitted = [one for pattern, line in pairs if (one := decoding.under(pattern, line.probabilities, self.classes))]
         return fitted if len(fitted) == len(lines) == len(self._patterns) else []
-
-
-def load_grey(frame: images.ImageInput, bit_depth: int | None = None) -> np.ndarray:
-    return grey_of(images.flatten(images.load(frame), bit_depth))
 
 
 def plain_text(text: str) -> str:

@@ -9,7 +9,6 @@ from slimheads.data.options import SourceOptions
 from slimheads.data.sources import label_studio, long_tables, reviewed
 from slimheads.data.sources.examples import Example, Listing
 from slimheads.data.sources.labelled_rows import row_examples
-from slimheads.data.sources.reviewed import file_id
 from slimheads.data.sources.rows import Row, key
 from slimheads.data.sources.tables import Table, read_table
 from slimheads.kinds.pictures.options import PictureSource
@@ -42,9 +41,8 @@ def file_table(path: Path, encoding: str, file_column: str | None, titles: tuple
     """A table whose rows name pictures, and the index of the column that does so. `titles` help to find its header."""
     if path.suffix.lower() == ".xml":
         return cvat.read(path), 0
-    table = path_lists.read(path, encoding) or read_table(
-        path, encoding, (file_column,) if file_column else FILE_TITLES + titles
-    )
+    known = (file_column,) if file_column else FILE_TITLES + titles
+    table = path_lists.read(path, encoding) or read_table(path, encoding, known)
     table = one_hot.as_tags(long_tables.widened(label_studio.one_row_a_task(table)))
     if file_column:
         return table, table.column(file_column, "file_column")
@@ -112,7 +110,7 @@ def find_picture(table: Table, row: Row, cell: str, finder: ImageFinder) -> str:
 
 
 def _holds(path: str, wanted: str) -> bool:
-    return Path(path).is_file() and file_id(Path(path).read_bytes()) == wanted
+    return Path(path).is_file() and reviewed.file_id(Path(path).read_bytes()) == wanted
 
 
 def _no_header(path: Path) -> UserError:

@@ -44,9 +44,8 @@ def buckets(token_ids: Tensor, architecture: TextArchitecture) -> Tensor:
     """int32 `[N, length]` -> float32 `[N, 1, 1, count]`: the bucket of each different n-gram, among zeros."""
     settings, length = architecture.text, architecture.text.characters + 2
     # By token: a random number that is 0 for padding, and whether it joins its like in a word.
-    letters = tf.get_variable(
-        "letters", [2, settings.vocabulary_size], initializer=tf.zeros_initializer(), trainable=False
-    )
+    shape = [2, settings.vocabulary_size]
+    letters = tf.get_variable("letters", shape, initializer=tf.zeros_initializer(), trainable=False)
     ids = tf.pad(token_ids[:, : settings.characters], [(0, 0), (1, 1)])
     is_text = tf.minimum(ids, PAD + 1)
     # White space is the unknown token. One more stands at each end, so that the first word looks like any other.
@@ -62,7 +61,7 @@ def buckets(token_ids: Tensor, architecture: TextArchitecture) -> Tensor:
     for distance, multiplier in _SCAN.items():
         words = (words + continues * _before(words, distance) * multiplier) % PRIME
         continues *= _before(continues, distance)
-    # Sorting by place brings the words together, still in their order.
+    # Sorting by position brings the words together, still in their order.
     keys = tf.nn.top_k(is_end * (words + PRIME * np.arange(length, 0, -1, dtype=np.int32)), length).values
     is_word = tf.minimum(keys, 1)
     words = (keys % PRIME + 1) * is_word
@@ -145,7 +144,7 @@ def _combined(earlier: Tensor, later: Tensor) -> Tensor:
 
 
 def _before(values: Tensor, distance: int = 1) -> Tensor:
-    """At each place, the value that lies `distance` before it."""
+    """At each position, the value that lies `distance` before it."""
     return tf.pad(values, [(0, 0), (distance, 0)])[:, :-distance]
 
 
