@@ -1,6 +1,7 @@
 """The finder, and whole frames through packing, training, exporting and scoring."""
 
 import csv
+import itertools
 import json
 import math
 import shutil
@@ -9,7 +10,7 @@ from random import Random
 import cv2
 import numpy as np
 import pytest
-from helpers import frame, frame_table, line_picture, line_table, made_up_texts, pack, refused, run, save
+from helpers import LEFT, PITCH, frame, frame_table, line_picture, line_table, made_up_texts, pack, refused, run, save
 from hypothesis import given
 from hypothesis import strategies as st
 from onnx import load as load_onnx
@@ -44,7 +45,7 @@ def test_pieces_of_a_line_are_joined_and_a_line_below_is_not():
 
 
 @given(st.integers(0, 10**6))
-def test_a_drawn_frame_has_the_size_that_was_asked_for(seed):
+def test_a_generated_frame_has_the_size_that_was_asked_for(seed):
     pixels, lines = draw_frame(48, 96, [("0123ABC-", drawing_fonts(()))], Random(seed))
     assert (pixels.shape, pixels.dtype) == ((48, 96), np.uint8)
     assert all(7 <= line.height <= 46 for line in lines)
@@ -157,6 +158,23 @@ def test_the_tuned_finder_is_exported_and_gives_the_same_map_in_both_files(frame
     )
     assert onnx == pytest.approx(frozen, abs=1e-3)
     assert np.abs(onnx - untuned).max() > 0.01
+
+
+def test_tuning_brings_the_finders_map_closer_to_the_print_of_new_frames(frames_run):
+    texts = "K45A7", "12/28"
+    width = PITCH * len(texts[0])
+    printed = [Line(LEFT + width / 2, 221 + 64 * row, width, 42, 0) for row in range(len(texts))]  # As `frame` puts it.
+
+    def mean_intersection_over_union(path):
+        finder, overlaps = Finder(path), []
+        for dots, step in itertools.product((False, True), (1, 2)):
+            pixels = frame(*texts, dots=dots)[:496:step, ::step]
+            found, wanted = finder.cores(pixels), core_map([line.scaled(1 / step) for line in printed], *pixels.shape)
+            overlaps.append(np.minimum(found, wanted).sum() / np.maximum(found, wanted).sum())
+        return np.mean(overlaps)
+
+    before = mean_intersection_over_union(base_reader.FOLDER / "finder.onnx")
+    assert mean_intersection_over_union(frames_run / "training/inference_graph_pb/finder.onnx") > before + 0.02
 
 
 def test_the_exported_finder_holds_none_of_the_converters_reshapes(frames_run):

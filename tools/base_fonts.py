@@ -1,4 +1,4 @@
-"""The fonts in which the shipped models' print is drawn."""
+"""The fonts in which the shipped models' print is generated."""
 
 import sys
 from pathlib import Path

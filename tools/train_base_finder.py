@@ -1,4 +1,4 @@
-"""Trains the finder that ships with the package, on drawn frames alone. Run it again to resume.
+"""Trains the finder that ships with the package, on generated frames alone. Run it again to resume.
 
 python tools/train_base_finder.py --work_dir finder_run
 """
@@ -34,7 +34,7 @@ PIXELS_A_BATCH = 16 * 128 * 128
 CHINESE_FONT = Path("/usr/share/fonts/opentype/noto/NotoSansCJK-Regular.ttc")
 
 
-def drawn(seed: str, scripts: list[Script]) -> tuple[np.ndarray, np.ndarray]:
+def generated_batch(seed: str, scripts: list[Script]) -> tuple[np.ndarray, np.ndarray]:
     random = Random(seed)
     rows, columns = random.choice(SIZES)
     count = min(PIXELS_A_BATCH // rows // columns, 24)
@@ -49,7 +49,7 @@ def train(path: Path, num_steps: int) -> Values:
     values = npz_values(path.read_bytes()) if path.exists() else {}
     first, losses = int(values.pop("step", 0)), []
     recipe = Recipe(optimizer="muon", learning_rate=0.003, batch_size=16, weight_decay=0.03, num_steps=num_steps)
-    batches = ahead(lambda step: drawn(f"step {step}", scripts), itertools.count(first))
+    batches = ahead(lambda step: generated_batch(f"step {step}", scripts), itertools.count(first))
     with closing(FinderGraph(recipe, values)) as graph:
         for step in range(first, num_steps):
             losses.append(graph.step(next(batches), step))

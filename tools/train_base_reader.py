@@ -1,4 +1,4 @@
-"""Trains the reader that ships with the package, on drawn print alone. Run it again to resume.
+"""Trains the reader that ships with the package, on generated print alone. Run it again to resume.
 
 python tools/train_base_reader.py --work_dir base_run
 """
@@ -41,7 +41,9 @@ WIDTHS = (24, 48, 64, 64, 96, 96, 96, 128, 128, 128, 160, 160, 192)
 PIXELS_A_BATCH = 48 * 32 * 112
 
 
-def drawn(seed: str, fonts: tuple[str, ...], heights: tuple[int, ...] = HEIGHTS) -> tuple[np.ndarray, np.ndarray]:
+def generated_batch(
+    seed: str, fonts: tuple[str, ...], heights: tuple[int, ...] = HEIGHTS
+) -> tuple[np.ndarray, np.ndarray]:
     random = Random(seed)
     height, width = random.choice(heights), random.choice(WIDTHS)
     count = 2 * round(min(PIXELS_A_BATCH / height / width, 80) / 2)
@@ -50,11 +52,11 @@ def drawn(seed: str, fonts: tuple[str, ...], heights: tuple[int, ...] = HEIGHTS)
 
 def train(run: Run, fonts: tuple[str, ...]) -> None:
     recipe, progress, watcher = run.recipe, run.progress(), ConsoleWatcher()
-    validation = [drawn(f"validation {number}", fonts, (SPEC.height,)) for number in range(30)]
+    validation = [generated_batch(f"validation {number}", fonts, (SPEC.height,)) for number in range(30)]
     lines = SPEC.padded([line for inputs, _ in validation for line in inputs])
     labels = np.concatenate([labels for _, labels in validation])
     run.begin(progress, Samples(lines[::10], lines, labels, np.arange(len(lines))))
-    batches = ahead(lambda step: drawn(f"step {step}", fonts), itertools.count(progress.step))
+    batches = ahead(lambda step: generated_batch(f"step {step}", fonts), itertools.count(progress.step))
     with tf.Graph().as_default(), closing(find_cluster(None, 64, True, watcher)) as cluster:
         graph = TrainingGraph(run, cluster, [], None)
         graph.load(run.values(progress.step) if progress.step else {})

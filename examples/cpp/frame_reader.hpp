@@ -36,7 +36,7 @@ class FrameReader {
     std::vector<Read> fitted = lines;
     bool fits = patterns.size() == lines.size();
     for (size_t row = 0; fits && row < lines.size(); ++row) fits = fit(patterns[row], fitted[row]);
-    Reading reading{"", "", lines[0].trust, {}};
+    Reading reading{"", "", lines[0].printProbability, {}};
     for (const Read& one : fits ? fitted : lines) {
       reading.text += (reading.boxes.empty() ? "" : "\n") + spell(one.columns);
       reading.confidence *= one.confidence, reading.boxes.push_back(one.line);
@@ -48,8 +48,8 @@ class FrameReader {
  private:
   struct Read {  // Evidence counts the sure characters. Peaks are the steps at which they are surest.
     Line line; cv::Mat1f steps; std::vector<int> columns, peaks; std::vector<double> middles;
-    double evidence = 0, confidence = 0, trust = 1;
-    double worth() const { return evidence + confidence; }
+    double evidence = 0, confidence = 0, printProbability = 1;
+    double score() const { return evidence + confidence; }
   };
   const nlohmann::json model;
   const std::vector<std::string> alphabet;
@@ -70,8 +70,8 @@ class FrameReader {
     if (whole && !(whole->evidence >= rule("firm_evidence") || (grey.rows <= spec("crop_height") && whole->evidence))) whole.reset();
     if (whole && whole->confidence >= rule("sure")) return {*whole};
     std::vector<Read> chosen = search(grey, wanted);
-    if (whole && whole->worth() >= std::accumulate(chosen.begin(), chosen.end(), 0.0, [](double all, auto& one) { return all + one.worth(); })) return {*whole};
-    if (chosen.size() == 1 && !needsFinder) chosen[0].trust = std::min(chosen[0].evidence / rule("trusted_evidence"), 1.0);
+    if (whole && whole->score() >= std::accumulate(chosen.begin(), chosen.end(), 0.0, [](double all, auto& one) { return all + one.score(); })) return {*whole};
+    if (chosen.size() == 1 && !needsFinder) chosen[0].printProbability = std::min(chosen[0].evidence / rule("trusted_evidence"), 1.0);
     return chosen;
   }
 
@@ -82,7 +82,7 @@ class FrameReader {
       cv::resize(last(cv::Rect(0, 0, last.cols & ~1, last.rows & ~1)), levels.emplace_back(), {last.cols / 2, last.rows / 2}, 0, 0, cv::INTER_AREA);
     std::vector<Read> found, chosen;
     const auto isEnough = [&] { return chosen.size() >= wanted && chosen[0].evidence >= rule("firm_evidence"); };
-    const auto prominence = [&](const Read& one) { return pow(std::min(one.evidence, rule("firm_evidence")), 2) * one.line.height; };
+    const auto salience = [&](const Read& one) { return pow(std::min(one.evidence, rule("firm_evidence")), 2) * one.line.height; };
     for (int level = levels.size() - 1; level >= 0 && levels[level].total() <= rule("most_pixels"); --level) {
       for (Line line : linesIn(levels[level])) {
         line = line.scaled(1 << level);
@@ -93,13 +93,13 @@ class FrameReader {
         if (isEnough() && line.height < rule("smaller_print") * chosen[0].line.height && !overlaps(chosen[0])) continue;
         Read one = along(levels, line, false);
         if (!chosen.empty() && cos(one.line.angle - chosen[0].line.angle) < -rule("parallel") && !overlaps(chosen[0])) one = along(levels, one.line.turned(), true);
-        if (!one.evidence || std::any_of(found.begin(), found.end(), [&](auto& rival) { return overlaps(rival) && one.worth() + rule("later_bonus") <= rival.worth(); })) continue;
+        if (!one.evidence || std::any_of(found.begin(), found.end(), [&](auto& rival) { return overlaps(rival) && one.score() + rule("later_bonus") <= rival.score(); })) continue;
         found.erase(std::remove_if(found.begin(), found.end(), overlaps), found.end());
-        found.insert(std::find_if(found.begin(), found.end(), [&](auto& other) { return prominence(other) < prominence(one); }), one);
+        found.insert(std::find_if(found.begin(), found.end(), [&](auto& other) { return salience(other) < salience(one); }), one);
         chosen.clear();
         for (const Read& other : found) {
-          const double share = other.line.height / found[0].line.height;
-          const bool isAlike = std::min(share, 1 / share) > rule("same_size") && other.evidence > rule("least_evidence");
+          const double ratio = other.line.height / found[0].line.height;
+          const bool isAlike = std::min(ratio, 1 / ratio) > rule("same_size") && other.evidence > rule("least_evidence");
           if (cos(other.line.angle - found[0].line.angle) > rule("parallel") && (isAlike || chosen.size() < wanted)) chosen.push_back(other);
         }
       }
@@ -132,9 +132,9 @@ class FrameReader {
       });
       if (line == lines.end()) { lines.push_back(piece); continue; }
       const cv::Point2d apart = line->offset(piece);
-      const double share = piece.length / (line->length + piece.length);
-      *line = line->spanning(std::min(-line->length, 2 * apart.x - piece.length) / 2, std::max(line->length, 2 * apart.x + piece.length) / 2, share * apart.y);
-      line->height += share * (piece.height - line->height);
+      const double ratio = piece.length / (line->length + piece.length);
+      *line = line->spanning(std::min(-line->length, 2 * apart.x - piece.length) / 2, std::max(line->length, 2 * apart.x + piece.length) / 2, ratio * apart.y);
+      line->height += ratio * (piece.height - line->height);
     }
     lines.resize(std::min<size_t>(lines.size(), rule("most_lines")));
     return lines;

@@ -27,9 +27,9 @@ record Reading(string Text, string Status, double Confidence, Line[] Boxes);
 class FrameReader(JsonNode model, Func<Grey, float[]> reader, Func<Grey, float[]> finder)
 {
     // Evidence counts the sure characters. Peaks are the steps at which they are surest.
-    record Read(Line Line, float[][] Steps, int[] Columns, double[] Middles, float[][] Peaks, double Evidence, double Confidence, double Trust = 1)
+    record Read(Line Line, float[][] Steps, int[] Columns, double[] Middles, float[][] Peaks, double Evidence, double Confidence, double PrintProbability = 1)
     {
-        public double Worth => Evidence + Confidence;
+        public double Score => Evidence + Confidence;
     }
 
     readonly string[] alphabet = [.. model["alphabet"].AsArray().Select(name => (string)name)];
@@ -46,7 +46,7 @@ class FrameReader(JsonNode model, Func<Grey, float[]> reader, Func<Grey, float[]
         var lines = found.OrderBy(one => found[0].Line.Offset(one.Line).Below).ToArray();
         Read[] fitted = patterns.Length == lines.Length ? [.. patterns.Zip(lines, Under)] : [null];
         var texts = fitted.Contains(null) ? lines : fitted;
-        var confidence = texts.Aggregate(lines[0].Trust, (product, one) => product * one.Confidence);
+        var confidence = texts.Aggregate(lines[0].PrintProbability, (product, one) => product * one.Confidence);
         var status = patterns.Length > 0 && texts != fitted ? "no_match" : confidence >= minConfidence ? "ok" : "uncertain";
         return new(string.Join('\n', texts.Select(one => Spell(one.Columns))), status, confidence, [.. lines.Select(one => one.Line)]);
     }
@@ -60,8 +60,8 @@ class FrameReader(JsonNode model, Func<Grey, float[]> reader, Func<Grey, float[]
         if (!(whole?.Evidence >= Rule("firm_evidence") || (frame.Height <= Spec("crop_height") && whole?.Evidence > 0))) whole = null;
         if (whole?.Confidence >= Rule("sure")) return [whole];
         var chosen = Search(Resized(frame.Width, frame.Height), wanted);
-        if (whole?.Worth >= chosen.Sum(one => one.Worth)) return [whole];
-        return chosen is [var only] && !needsFinder ? [only with { Trust = Min(only.Evidence / Rule("trusted_evidence"), 1) }] : chosen;
+        if (whole?.Score >= chosen.Sum(one => one.Score)) return [whole];
+        return chosen is [var only] && !needsFinder ? [only with { PrintProbability = Min(only.Evidence / Rule("trusted_evidence"), 1) }] : chosen;
     }
 
     // Halves the frame again and again, and looks from the smallest copy up.
@@ -81,13 +81,13 @@ class FrameReader(JsonNode model, Func<Grey, float[]> reader, Func<Grey, float[]
                 if (IsEnough() && line.Height < Rule("smaller_print") * chosen[0].Line.Height && !Overlaps(chosen[0])) continue;
                 var one = Along(levels, line, false);
                 if (chosen.Count > 0 && Cos(one.Line.Angle - chosen[0].Line.Angle) < -Rule("parallel") && !Overlaps(chosen[0])) one = Along(levels, one.Line.Turned(), true);
-                if (one.Evidence == 0 || found.Any(rival => Overlaps(rival) && one.Worth + Rule("later_bonus") <= rival.Worth)) continue;
+                if (one.Evidence == 0 || found.Any(rival => Overlaps(rival) && one.Score + Rule("later_bonus") <= rival.Score)) continue;
                 found = [.. found.Where(rival => !Overlaps(rival)).Append(one).OrderByDescending(each => Pow(Min(each.Evidence, Rule("firm_evidence")), 2) * each.Line.Height)];
                 chosen = [];
                 foreach (var other in found)
                 {
-                    var share = other.Line.Height / found[0].Line.Height;
-                    var isAlike = Min(share, 1 / share) > Rule("same_size") && other.Evidence > Rule("least_evidence");
+                    var ratio = other.Line.Height / found[0].Line.Height;
+                    var isAlike = Min(ratio, 1 / ratio) > Rule("same_size") && other.Evidence > Rule("least_evidence");
                     if (Cos(other.Line.Angle - found[0].Line.Angle) > Rule("parallel") && (isAlike || chosen.Count < wanted)) chosen.Add(other);
                 }
             }
@@ -125,9 +125,9 @@ class FrameReader(JsonNode model, Func<Grey, float[]> reader, Func<Grey, float[]
             var place = lines.FindIndex(one => Min(piece.Height / one.Height, one.Height / piece.Height) > Rule("alike")
                 && Abs(one.Offset(piece).Below) < Rule("aside") * one.Height && Abs(one.Offset(piece).Along) - (one.Length + piece.Length) / 2 < Rule("widest_gap") * one.Height);
             if (place < 0) { lines.Add(piece); continue; }
-            var (line, (along, below), share) = (lines[place], lines[place].Offset(piece), piece.Length / (lines[place].Length + piece.Length));
-            lines[place] = line.Spanning(Min(-line.Length, 2 * along - piece.Length) / 2, Max(line.Length, 2 * along + piece.Length) / 2, share * below)
-                with { Height = line.Height + share * (piece.Height - line.Height) };
+            var (line, (along, below), ratio) = (lines[place], lines[place].Offset(piece), piece.Length / (lines[place].Length + piece.Length));
+            lines[place] = line.Spanning(Min(-line.Length, 2 * along - piece.Length) / 2, Max(line.Length, 2 * along + piece.Length) / 2, ratio * below)
+                with { Height = line.Height + ratio * (piece.Height - line.Height) };
         }
         return lines.Take((int)Rule("most_lines"));
     }

@@ -31,7 +31,7 @@ export class FrameReader {
     lines.sort((one, other) => offset(main, one.line)[1] - offset(main, other.line)[1]);
     const fitted = patterns.length === lines.length ? lines.map((one, row) => this.#under(patterns[row], one)) : [null];
     const fits = fitted.every(Boolean), texts = fits ? fitted : lines;
-    const confidence = texts.reduce((product, one) => product * one.confidence, lines[0].trust ?? 1);
+    const confidence = texts.reduce((product, one) => product * one.confidence, lines[0].printProbability ?? 1);
     const status = patterns.length && !fits ? "no_match" : confidence >= minConfidence ? "ok" : "uncertain";
     return { text: texts.map((one) => this.#spell(one.columns)).join("\n"), status, confidence, boxes: lines.map((one) => one.line) };
   }
@@ -46,8 +46,8 @@ export class FrameReader {
     if (whole && !(whole.evidence >= rules.firm_evidence || (height <= spec.crop_height && whole.evidence))) whole = null;
     if (whole?.confidence >= rules.sure) return [whole];
     const chosen = await this.#search({ width, height, data: planes(frame, { width, height, channels: 1 }) }, wanted);
-    if (whole?.worth >= sum(chosen.map((one) => one.worth))) return [whole];
-    if (chosen.length === 1 && !spec.needs_finder) chosen[0].trust = Math.min(chosen[0].evidence / rules.trusted_evidence, 1);
+    if (whole?.score >= sum(chosen.map((one) => one.score))) return [whole];
+    if (chosen.length === 1 && !spec.needs_finder) chosen[0].printProbability = Math.min(chosen[0].evidence / rules.trusted_evidence, 1);
     return chosen;
   }
 
@@ -67,14 +67,14 @@ export class FrameReader {
         let one = await this.#along(levels, line);
         if (chosen.length && Math.cos(one.line.angle - chosen[0].line.angle) < -rules.parallel && !overlap(chosen[0].line, line))
           one = await this.#along(levels, turned(one.line), true);
-        if (!one.evidence || found.some((rival) => overlap(rival.line, line) && one.worth + rules.later_bonus <= rival.worth)) continue;
+        if (!one.evidence || found.some((rival) => overlap(rival.line, line) && one.score + rules.later_bonus <= rival.score)) continue;
         found = [...found.filter((rival) => !overlap(rival.line, line)), one];
-        const prominence = (each) => Math.min(each.evidence, rules.firm_evidence) ** 2 * each.line.height;
-        const [main, ...others] = found.toSorted((first, second) => prominence(second) - prominence(first));
+        const salience = (each) => Math.min(each.evidence, rules.firm_evidence) ** 2 * each.line.height;
+        const [main, ...others] = found.toSorted((first, second) => salience(second) - salience(first));
         chosen = [main];
         for (const other of others) {
-          const share = other.line.height / main.line.height;
-          const isAlike = Math.min(share, 1 / share) > rules.same_size && other.evidence > rules.least_evidence;
+          const ratio = other.line.height / main.line.height;
+          const isAlike = Math.min(ratio, 1 / ratio) > rules.same_size && other.evidence > rules.least_evidence;
           if (Math.cos(other.line.angle - main.line.angle) > rules.parallel && (isAlike || chosen.length < wanted)) chosen.push(other);
         }
       }
@@ -108,9 +108,9 @@ export class FrameReader {
         Math.min(piece.height / line.height, line.height / piece.height) > rules.alike && Math.abs(below) < rules.aside * line.height &&
         Math.abs(along) - (line.length + piece.length) / 2 < rules.widest_gap * line.height);
       if (place < 0) { lines.push(piece); continue; }
-      const line = lines[place], [along, below] = offset(line, piece), share = piece.length / (line.length + piece.length);
+      const line = lines[place], [along, below] = offset(line, piece), ratio = piece.length / (line.length + piece.length);
       const start = Math.min(-line.length, 2 * along - piece.length) / 2, end = Math.max(line.length, 2 * along + piece.length) / 2;
-      lines[place] = { ...moved(line, (start + end) / 2, share * below), length: end - start, height: line.height + share * (piece.height - line.height) };
+      lines[place] = { ...moved(line, (start + end) / 2, ratio * below), length: end - start, height: line.height + ratio * (piece.height - line.height) };
     }
     return lines.slice(0, rules.most_lines);
   }
@@ -152,7 +152,7 @@ export class FrameReader {
     }
     const pitch = one.middles.length >= 3 ? (spec.step * (one.middles.at(-1) - one.middles[0])) / (one.middles.length - 1) : 0;
     if (!stretch && pitch > rules.widest_pitch && one.confidence < rules.sure) return this.#read(line, cut, isUpright, (spec.stretch * rules.usual_pitch) / pitch);
-    return { ...one, worth: one.evidence + one.confidence };
+    return { ...one, score: one.evidence + one.confidence };
   }
 
   // The likeliest column at each step, without repeats and then without blanks. Evidence counts the sure characters.
@@ -194,10 +194,10 @@ export class FrameReader {
 }
 
 // Of a text: the sum over all the ways in which its characters can be spread over the steps. Odd states are characters.
-function probability(steps, columns, share) {
+function probability(steps, columns, ratio) {
   let states = Array.from({ length: 2 * columns.length + 1 }, (_, state) => Number(state === 0));
   for (const step of steps)
     states = states.map((own, state, old, place = state >> 1) => state % 2 === 0 ? (own + (old[state - 1] ?? 0)) * step[0]
-      : (own + old[state - 1] + (place && columns[place] !== columns[place - 1] ? old[state - 2] : 0)) * share(step, place));
+      : (own + old[state - 1] + (place && columns[place] !== columns[place - 1] ? old[state - 2] : 0)) * ratio(step, place));
   return columns.length ? Math.min(states.at(-1) + states.at(-2), 1) : 0;
 }

@@ -30,18 +30,18 @@ class Candidate:
     strip: Strip
     probabilities: np.ndarray
     decoded: Decoded
-    trust: float = 1  # That it is print at all. It multiplies the confidence.
+    print_probability: float = 1  # That it is print at all. It multiplies the confidence.
 
     @cached_property
     def evidence(self) -> float:
-        """About how many sure characters it has; 0 if it is no print."""
+        """The sum of its characters' squared confidences, in which `Rules` has its limits; 0 if it is no print."""
         text, sure = self.decoded.text, [confidence**2 for confidence in self.decoded.confidences]
         solid = sum(one for character, one in zip(text, sure, strict=True) if character not in RULES.strokes)
         is_print = sum(sure) >= len(text) / 2 and (solid >= RULES.least_solid or sum(sure) >= RULES.firm_evidence)
         return sum(sure) if is_print else 0
 
     @property
-    def merit(self) -> float:
+    def score(self) -> float:
         """Decides between readings of the same print. A character more counts for more than confidence does."""
         return self.evidence + self.decoded.confidence
 
@@ -52,7 +52,8 @@ class Candidate:
         return STEP * (middles[-1] - middles[0]) / (len(middles) - 1) if len(middles) >= 3 else 0
 
     @property
-    def prominence(self) -> float:
+    def salience(self) -> float:
+        """Decides which of a frame's lines is the main one."""
         return min(self.evidence, RULES.firm_evidence) ** 2 * self.line.height
 
 
@@ -64,7 +65,7 @@ class Search:
     finder: Finder
 
     def main_lines(self, pixels: np.ndarray, wanted: int = 1) -> list[Candidate]:
-        """The most prominent print and the lines that go with it, `wanted` at least if it can, in reading order."""
+        """The most salient print and the lines that go with it, `wanted` at least if it can, in reading order."""
         chosen = self._in_view(grey_of(pixels), wanted)
         if not chosen and pixels.shape[2] == 3:  # The print may stand out by its colour alone.
             red, _, blue = cv2.split(pixels)
@@ -96,11 +97,11 @@ class Search:
         if whole and whole.decoded.confidence >= RULES.sure:
             return [whole]
         chosen = self._found(pyramid(grey), wanted)
-        if whole and whole.merit >= sum(one.merit for one in chosen):
+        if whole and whole.score >= sum(one.score for one in chosen):
             return [whole]
         # Any photo has some shape like a letter or two. Only a finder that was tuned on such frames knows better.
         if len(chosen) == 1 and not self.spec.needs_finder:
-            return [replace(chosen[0], trust=min(chosen[0].evidence / RULES.trusted_evidence, 1))]
+            return [replace(chosen[0], print_probability=min(chosen[0].evidence / RULES.trusted_evidence, 1))]
         return chosen
 
     def _found(self, levels: list[np.ndarray], wanted: int) -> list[Candidate]:
@@ -116,7 +117,7 @@ class Search:
                 if is_opposed and not _overlap(chosen[0].line, line):
                     one = self.along(levels, one.line.turned(), is_upright=True)
                 rivals = [other for other in found if _overlap(other.line, line)]
-                if one.evidence and all(one.merit + RULES.later_bonus > rival.merit for rival in rivals):
+                if one.evidence and all(one.score + RULES.later_bonus > rival.score for rival in rivals):
                     found = [other for other in found if not _overlap(other.line, line)] + [one]
                     chosen = _together(found, wanted)
             if _is_enough(chosen, wanted) and min(one.line.height for one in chosen) >= RULES.firm_height * scale:
@@ -149,7 +150,7 @@ def _lengthened(one: Candidate) -> Line:
 def joined(lines: list[Candidate], texts: list[Decoded] | None = None) -> tuple[str, float]:
     """The whole text and its confidence. `texts` takes the place of the lines' own readings."""
     texts = texts or [line.decoded for line in lines]
-    confidence = math.prod(one.confidence for one in texts) * math.prod(line.trust for line in lines)
+    confidence = math.prod(one.confidence for one in texts) * math.prod(line.print_probability for line in lines)
     return "\n".join(one.text for one in texts), confidence if lines else 0.0
 
 
@@ -164,8 +165,8 @@ def _is_enough(chosen: list[Candidate], wanted: int) -> bool:
 
 
 def _together(found: list[Candidate], wanted: int) -> list[Candidate]:
-    """The most prominent line first."""
-    main, *others = sorted(found, key=lambda one: -one.prominence)
+    """The most salient line first."""
+    main, *others = sorted(found, key=lambda one: -one.salience)
     chosen = [main]
     for one in others:
         is_alike = (
