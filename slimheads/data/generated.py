@@ -14,10 +14,8 @@ from slimheads.core.inputs.folders import image_names
 from slimheads.core.registry import gathered
 from slimheads.core.watcher import SILENT, Watcher
 from slimheads.data.options import GenerateOptions
-from slimheads.support import files
+from slimheads.support import files, parallel, signals
 from slimheads.support.errors import UserError, some
-from slimheads.support.parallel import map_in_chunks
-from slimheads.support.signals import uninterrupted
 from slimheads.support.stored import StoredFormat
 
 DESCRIPTION = "alphabet.json"
@@ -76,7 +74,7 @@ def fill(
 ) -> None:
     """Replaces an earlier run's images with `count` new ones. `make` takes a number, and gives a name and a file."""
     with replacing(folder, origin) as (stage, ledger), watcher.progress("Generating", count) as advance:
-        for line in map_in_chunks(lambda number: save(stage, *make(number)), range(count), 250, workers):
+        for line in parallel.map_in_chunks(lambda number: save(stage, *make(number)), range(count), 250, workers):
             ledger.append(line)
             advance(len(ledger))
 
@@ -88,7 +86,7 @@ def replacing(folder: Path, origin: dict[str, Any]) -> Iterator[tuple[Path, list
     lines: list[str] = []
     with files.staging(folder, "images") as stage:
         yield stage, lines
-        with uninterrupted():
+        with signals.uninterrupted():
             _FORMAT.write(folder / DESCRIPTION, {"origin": origin, "complete": False})
             for name in earlier:
                 (folder / name).unlink()

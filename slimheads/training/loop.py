@@ -11,12 +11,11 @@ from slimheads.modeling.objective import Measurements
 from slimheads.modeling.runs import Progress, Run
 from slimheads.support.errors import UserError, counted
 from slimheads.support.signals import stop_requests
-from slimheads.training import schedules
+from slimheads.training import plan, schedules
 from slimheads.training.cluster import Cluster
 from slimheads.training.feed import Batches
 from slimheads.training.graph import TrainingGraph
 from slimheads.training.options import TrainOptions
-from slimheads.training.plan import VALIDATIONS
 from slimheads.training.summaries import Summaries
 
 _POINTS = 100  # On each training curve.
@@ -97,10 +96,10 @@ class Loop:
     def _decision_step(self) -> int | None:
         """Where a task may prove hard enough for the extended budget."""
         recipe = self.run.recipe
-        return 2 * math.ceil(recipe.num_steps / VALIDATIONS) if recipe.extended_steps > recipe.num_steps else None
+        return 2 * math.ceil(recipe.num_steps / plan.VALIDATIONS) if recipe.extended_steps > recipe.num_steps else None
 
     def _is_due(self, step: int, every: int | None) -> bool:
-        return step >= self.num_steps or step % (every or math.ceil(self.num_steps / VALIDATIONS)) == 0
+        return step >= self.num_steps or step % (every or math.ceil(self.num_steps / plan.VALIDATIONS)) == 0
 
     def _validate(self, summaries: Summaries, step: int, inputs: np.ndarray) -> str:
         """Updates the progress, and returns a few words for the progress line."""

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 
 from slimheads.data.options import SourceOptions
-from slimheads.data.sources import label_studio, regions
+from slimheads.data.sources import json_tables, label_studio, regions
 from slimheads.data.sources.examples import SPLIT_NAMES, Example, Listing, Tags, class_name, split_named
-from slimheads.data.sources.json_tables import list_in
 from slimheads.data.sources.rows import Row, key
 from slimheads.data.sources.tables import Table
 from slimheads.support.errors import UserError
@@ -22,7 +21,7 @@ _LEAST_TO_JUDGE = 20
 
 
 def clean_label(cell: str, options: SourceOptions) -> str | None:
-    if (items := list_in(cell)) is not None:
+    if (items := json_tables.list_in(cell)) is not None:
         return Tags.of(filter(None, (clean_label(item, options) for item in items)))
     if options.tag_separator not in (None, "none") and not cell:
         return Tags.of(())  # In a column of tags this says that none applies, and in any other it is a gap.
@@ -95,7 +94,7 @@ def _is_bookkeeping(table: Table, index: int) -> bool:
     title, cells = key(table.header[index]), [row.cells[index] for row in table.rows if row.cells[index]]
     if has_bookkeeping_title(table, index) or (cells and all(map(_DATE.fullmatch, cells))):
         return True
-    if any(regions.is_nested(cell) and list_in(cell) is None for cell in cells):
+    if any(regions.is_nested(cell) and json_tables.list_in(cell) is None for cell in cells):
         return True
     distinct = len(set(cells))
     # `category_id` is a label, and repeats like one.

@@ -11,8 +11,7 @@ import numpy as np
 from slimheads.core.task import Task
 from slimheads.inference.answers import Answer, Answers, Prediction, Request
 from slimheads.inference.runtimes import export_folder
-from slimheads.kinds.lines import base_reader
-from slimheads.kinds.lines.ctc import TURN_BELOW
+from slimheads.kinds.lines import base_reader, ctc
 from slimheads.kinds.lines.inputs import LineSpec, spelled_text
 from slimheads.kinds.lines.reading.candidates import Search, joined
 from slimheads.kinds.lines.reading.finder import FINDER_ONNX, FINDER_OUTPUT, FINDER_PB, Finder
@@ -28,7 +27,7 @@ class LineAnswers(Answers):
         return {
             "heads": [{"tensor": "probabilities", **asdict(head)} for head in task.heads],
             "alphabet": task.classes,
-            "turn_below": TURN_BELOW,
+            "turn_below": ctc.TURN_BELOW,
             "finder": {"tensor": FINDER_OUTPUT, **asdict(RULES)},
             "inspection": None,
         }

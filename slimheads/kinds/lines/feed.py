@@ -10,8 +10,7 @@ import numpy as np
 
 from slimheads.core.settings import Recipe
 from slimheads.data.records import DataSet, example_bytes
-from slimheads.kinds.lines import ctc
-from slimheads.kinds.lines.augment import varied
+from slimheads.kinds.lines import augment, ctc
 from slimheads.kinds.lines.generating import pens
 from slimheads.kinds.lines.generating.print_lines import draw_batch
 from slimheads.kinds.lines.packing import completed
@@ -116,6 +115,6 @@ class LineFeed:
         generated, generated_labels = draw_batch(count, size, task.classes, self._alphabet, self._fonts, random)
         inputs, labels = [*generated], [*generated_labels]
         for pixels, row in lines:
-            inputs.append(varied(pixels[..., 0], size[1], random)[..., None])
+            inputs.append(augment.varied(pixels[..., 0], size[1], random)[..., None])
             labels.append(row)
         return np.stack(inputs), np.stack(labels)

@@ -13,9 +13,7 @@ import numpy as np
 from slimheads.core.settings import Recipe
 from slimheads.core.watcher import Watcher
 from slimheads.data.records import DataSet
-from slimheads.kinds.lines import base_reader
-from slimheads.kinds.lines.augment import degraded
-from slimheads.kinds.lines.finder_files import TUNED_FILE, finder_values
+from slimheads.kinds.lines import augment, base_reader, finder_files
 from slimheads.kinds.lines.generating.frames import draw_frame
 from slimheads.kinds.lines.geometry import Line, core_map
 from slimheads.kinds.lines.networks import finder
@@ -24,9 +22,7 @@ from slimheads.kinds.pictures.generating.fonts import drawing_fonts
 from slimheads.modeling.network import Values
 from slimheads.modeling.runs import Run
 from slimheads.modeling.variables import assign, variables_by_name
-from slimheads.support import files
-from slimheads.support.parallel import ahead
-from slimheads.support.stored import npz_bytes
+from slimheads.support import files, parallel, stored
 from slimheads.support.tf import tf
 from slimheads.training import schedules
 from slimheads.training.optimizers import Optimizers
@@ -80,12 +76,12 @@ def tune_finder(run: Run, data: DataSet, parent: Run | None, watcher: Watcher) -
     frames = list(_placed_frames(data))
     steps = min(run.recipe.num_steps, int(np.clip(len(frames), 200, 600)))
     recipe = replace(_RECIPE, num_steps=steps, seed=run.recipe.seed)
-    values = finder_values(parent or run)
-    batches = ahead(lambda step: _batch(frames, Random(f"{recipe.seed} {step}")), itertools.count())
+    values = finder_files.finder_values(parent or run)
+    batches = parallel.ahead(lambda step: _batch(frames, Random(f"{recipe.seed} {step}")), itertools.count())
     with closing(FinderGraph(recipe, values)) as graph, watcher.progress("Tuning the finder", steps) as advance:
         for step in range(steps):
             advance(step + 1, steps, f"loss {graph.step(next(batches), step):.3f}")
-        files.write_whole(run.folder / TUNED_FILE, npz_bytes(graph.values()))
+        files.write_whole(run.folder / finder_files.TUNED_FILE, stored.npz_bytes(graph.values()))
 
 
 def _placed_frames(data: DataSet) -> Iterator[_Placed]:
@@ -127,4 +123,4 @@ def _tile(levels: list[np.ndarray], lines: tuple[Line, ...], random: Random) -> 
     for line in lines:
         x, y = turn @ (line.x, line.y) + shift
         moved.append(replace(line.scaled(zoom), x=x, y=y, angle=line.angle + angle))
-    return degraded(pixels.astype(np.float32), 0.3, random) if random.random() < 0.5 else pixels, moved
+    return augment.degraded(pixels.astype(np.float32), 0.3, random) if random.random() < 0.5 else pixels, moved

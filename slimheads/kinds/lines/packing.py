@@ -9,8 +9,7 @@ from typing import Any, ClassVar, cast
 
 import numpy as np
 
-from slimheads.core.inputs.image_files import png_size
-from slimheads.core.inputs.images import grey_of
+from slimheads.core.inputs import image_files, images
 from slimheads.core.task import MISSING, SPLITS, Head
 from slimheads.core.watcher import Watcher
 from slimheads.data import generated, originals
@@ -61,7 +60,7 @@ class _Whole(ImageSpec):
     keeps_size: ClassVar = True
 
     def fit(self, pixels: np.ndarray) -> np.ndarray:
-        return grey_of(pixels)[..., None]
+        return images.grey_of(pixels)[..., None]
 
 
 class LinePacking(FilePacking):
@@ -168,7 +167,7 @@ class LinePacking(FilePacking):
         originals.write(stored.originals_path(path), list(frames.values()), content.at(np.array(list(frames), int)))
         if spec.needs_finder:
             watcher.note("Input: whole frames, out of which a finder cuts the lines (`print_in`).")
-            spec = spec.for_widths([png_size(png)[1] for png in pngs])
+            spec = spec.for_widths([image_files.png_size(png)[1] for png in pngs])
         else:
             spec = self._for_crops(spec, listing.examples, watcher)
         labels = label_rows(texts, labelled.heads[0].classes)

@@ -16,9 +16,8 @@ from slimheads.kinds.lines import base_reader
 from slimheads.kinds.lines.answers import LineAnswers
 from slimheads.kinds.lines.geometry import Line
 from slimheads.kinds.lines.inputs import LineSpec
-from slimheads.kinds.lines.reading import overlay
+from slimheads.kinds.lines.reading import finder, overlay
 from slimheads.kinds.lines.reading.candidates import Candidate, Search
-from slimheads.kinds.lines.reading.finder import pyramid
 from slimheads.kinds.lines.reading.rules import RULES
 from slimheads.kinds.lines.reading.strips import cut_strip
 from slimheads.support.parallel import map_in_chunks
@@ -53,7 +52,7 @@ def _cut(spec: LineSpec, example: Example, png: bytes) -> Cut:
     if example.synthetic or not spec.needs_finder:
         return Cut([encode_png(spec.fit(pixels))])
     grey = pixels[..., 0]
-    levels = pyramid(grey)
+    levels = finder.pyramid(grey)
     placement = place(levels, example.labels[0] or "")
     strips = [encode_png(spec.fit(cut_strip(levels, line, spec.height, 1).pixels)) for line in placement.lines]
     return Cut(strips, placement, None if strips else overlay.draw_lines(grey, placement.seen, placement.reason))

@@ -7,14 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from slimheads.core.inputs.folders import image_names
-from slimheads.core.inputs.text_files import read_lines
+from slimheads.core.inputs import folders, text_files
 from slimheads.core.settings import MOST_CHARACTERS
 from slimheads.data import generated
-from slimheads.data.sources import regions
+from slimheads.data.sources import labelled_rows, regions
 from slimheads.data.sources.cell_formats import Unshown
 from slimheads.data.sources.examples import Example, Listing, split_named
-from slimheads.data.sources.labelled_rows import SPREADSHEET_ERRORS, has_bookkeeping_title
 from slimheads.data.sources.rows import Row
 from slimheads.data.sources.tables import Table
 from slimheads.kinds.lines.inputs import UNREADABLE
@@ -39,7 +37,7 @@ def read_string_table(path: Path, finder: ImageFinder, options: LineSource) -> L
 
 def read_generated_lines(folder: Path, origin: dict[str, Any]) -> Listing:
     listing = Listing(columns=("text",), origin=origin)
-    for name in image_names(folder):
+    for name in folders.image_names(folder):
         path = os.path.join(folder, name)
         _add(listing, Example(path, path, ()), plain_text(generated.text_of(name)))
     return listing
@@ -62,19 +60,19 @@ def _add(listing: Listing, example: Example, text: str | None) -> None:
 def has_sidecars(folder: Path) -> bool:
     """Whether most pictures have one. A plain `.txt` may as well hold boxes or a caption, so it must be asked for."""
     count = sum(1 for _ in folder.rglob(f"*{_SIDECAR}"))
-    return count > 0 and 2 * count > sum(1 for _ in image_names(folder))
+    return count > 0 and 2 * count > sum(1 for _ in folders.image_names(folder))
 
 
 def _sidecar_table(folder: Path, encoding: str) -> Table:
     others: list[Path] = []
-    for _ in image_names(folder, lambda path, reason: others.append(Path(path))):
+    for _ in folders.image_names(folder, lambda path, reason: others.append(Path(path))):
         pass
     suffix = _SIDECAR if any(path.name.lower().endswith(_SIDECAR) for path in others) else ".txt"
     rows = []
     for line, path in enumerate((path for path in others if path.name.lower().endswith(suffix)), 1):
         name = path.relative_to(folder).as_posix()[: -len(suffix)]
         split = next(filter(None, map(split_named, name.split("/")[:-1])), "")
-        rows.append(Row(line, [name, "".join(read_lines(path, encoding)).strip(), split]))
+        rows.append(Row(line, [name, "".join(text_files.read_lines(path, encoding)).strip(), split]))
     if not rows:
         raise UserError(f"{folder} holds no .txt file. Give a table, or a folder with a text file for each picture.")
     if any(row.cells[2] for row in rows):
@@ -93,7 +91,7 @@ def _string_table(path: Path, options: LineSource) -> tuple[Table, int, int]:
         index
         for index in range(len(table.header))
         if index != file_index
-        and not has_bookkeeping_title(table, index)
+        and not labelled_rows.has_bookkeeping_title(table, index)
         and any(regions.text_of(row.cells[index], ()) for row in table.rows)
     ]
     text_index = table.find(title)
@@ -106,7 +104,7 @@ def _string_table(path: Path, options: LineSource) -> tuple[Table, int, int]:
         raise UserError(f"{path} has no column '{title}', only {titles}. Name that of the texts with `text_column`.")
     for row in table.rows:
         text = row.cells[text_index] = regions.text_of(row.cells[text_index], row.cells)
-        if isinstance(text, Unshown) or text in SPREADSHEET_ERRORS or _ROUNDED.fullmatch(text):
+        if isinstance(text, Unshown) or text in labelled_rows.SPREADSHEET_ERRORS or _ROUNDED.fullmatch(text):
             raise UserError(
                 f"{path}, {row.place}: the cell holds the value {text}, which may not be what is printed. "
                 "Format the column as text, and type it again."

@@ -10,9 +10,8 @@ from slimheads.core.settings import Architecture, Recipe
 from slimheads.core.task import Head, Task
 from slimheads.core.watcher import Watcher
 from slimheads.data.records import DataSet
-from slimheads.kinds.lines import base_reader
+from slimheads.kinds.lines import base_reader, finder_tuning
 from slimheads.kinds.lines.feed import LineFeed
-from slimheads.kinds.lines.finder_tuning import tune_finder
 from slimheads.kinds.lines.inputs import FrameSpec, LineSpec
 from slimheads.kinds.lines.objective import PROBABILITIES, Sequence, named_axes
 from slimheads.kinds.pictures.inputs import DEFAULT_ALPHABET
@@ -66,7 +65,7 @@ class LineTraining(Training):
 
     def begin(self, run: Run, is_new: bool) -> None:
         if is_new and isinstance(run.task.input, FrameSpec):
-            tune_finder(run, self.data, self.parent, self.watcher)
+            finder_tuning.tune_finder(run, self.data, self.parent, self.watcher)
 
     def feed(self, run: Run, usual: Callable[[], Feed], graph: TrainingGraph, cluster: Cluster) -> Batches:
         def read(line: np.ndarray) -> np.ndarray:

@@ -16,12 +16,10 @@ from slimheads.export.options import ExportOptions
 from slimheads.inference.predictor import Predictor
 from slimheads.kinds.classes import scoring
 from slimheads.kinds.classes.answers import ClassAnswers
+from slimheads.kinds.texts import packing, sources
 from slimheads.kinds.texts.options import TextTrainOptions
-from slimheads.kinds.texts.packing import text_digest
-from slimheads.kinds.texts.sources import read_unlabelled
-from slimheads.support import files
+from slimheads.support import files, parallel
 from slimheads.support.errors import UserError, counted
-from slimheads.support.parallel import chunked
 from slimheads.training.train import Outcome, train
 from slimheads.training.workers import Workers
 
@@ -36,7 +34,7 @@ def distil(
         return None
     if workers or options.folds or options.init_from or options.network not in (None, "auto", "minilm"):
         raise UserError("`unlabelled_path` is for `network` minilm, on one machine, without `folds` or `init_from`.")
-    texts, options = read_unlabelled(options.unlabelled_path), replace(options, unlabelled_path=None, folds=0)
+    texts, options = sources.read_unlabelled(options.unlabelled_path), replace(options, unlabelled_path=None, folds=0)
     teacher = train(data.path, logdir / TEACHER_FOLDER, replace(options, network="minilm"), watcher)
     if teacher.signal:
         return teacher
@@ -52,7 +50,7 @@ def write_taught(data: DataSet, texts: list[str], logdir: Path, watcher: Watcher
     listed = [(split, batch) for split in SPLITS for batch in data.batches(split)]
     digests = [digest for _, batch in listed for digest in batch.digests.tolist()]
     # A held-out text would be scored as the teacher answers it, and a training text has its label.
-    new = {text_digest(text, data.stored_input): text for text in texts}
+    new = {packing.text_digest(text, data.stored_input): text for text in texts}
     for digest in digests:
         new.pop(digest, None)
     taught = _labels(logdir / TEACHER_FOLDER, list(new.values()), watcher)
@@ -83,7 +81,7 @@ def _labels(teacher: Path, texts: list[str], watcher: Watcher) -> np.ndarray:
     labels = np.empty((len(texts), answers.task.label_width), np.int32)
     with watcher.progress("Labelling", len(texts)) as advance:
         # By length, since a batch takes as long as its longest text.
-        for number, rows in enumerate(chunked(np.argsort([len(text) for text in texts]).tolist(), 512)):
+        for number, rows in enumerate(parallel.chunked(np.argsort([len(text) for text in texts]).tolist(), 512)):
             inputs = np.stack([answers.task.input.prepare(texts[row]) for row in rows])
             labels[rows] = _likeliest(answers.task, answers.probabilities(inputs))
             advance(512 * number + len(rows))

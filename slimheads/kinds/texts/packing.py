@@ -15,9 +15,8 @@ from slimheads.core.inputs.folders import is_image_name
 from slimheads.core.inputs.spec import InputSpec
 from slimheads.core.options import Options
 from slimheads.core.watcher import Watcher
-from slimheads.data.packing import groups
+from slimheads.data.packing import groups, splits
 from slimheads.data.packing.content import Content
-from slimheads.data.packing.splits import digest
 from slimheads.data.sources.examples import Listing
 from slimheads.kinds.classes import tags
 from slimheads.kinds.classes.packing import ClassPacking
@@ -111,7 +110,7 @@ def _scan(pattern: str, text: str) -> tuple[int, ...]:
     template = "".join(character for character in wording if not character.isdigit())
     # A text of numbers or punctuation alone is like no other.
     forms = joined, wording or joined, template or wording or joined
-    return len(tokens), *(digest(form.encode(errors="replace")) for form in forms)
+    return len(tokens), *(splits.digest(form.encode(errors="replace")) for form in forms)
 
 
 @cache

@@ -27,8 +27,7 @@ from slimheads.kinds.texts.word_vectors import read_word_vectors, vector_width
 from slimheads.modeling import provenance
 from slimheads.modeling.network import Pretrained, Values
 from slimheads.modeling.runs import RUN_FILE, Run
-from slimheads.support import files
-from slimheads.support.terminal import printable
+from slimheads.support import files, terminal
 
 OBJECTIVE, train_in_stages = Classes, distil
 TOKENS_FILE, PROJECTOR_FILE = "tokens.tsv", "projector_config.pbtxt"
@@ -94,7 +93,7 @@ class TextCnnTraining(_TextTraining):
     def sources(self, run: Run) -> tuple[str, ...]:
         if not (path := self.options.embeddings):
             return super().sources(run)
-        vectors = f"Word vectors from the file {printable(path.name)}, whose licence slimheads does not know."
+        vectors = f"Word vectors from the file {terminal.printable(path.name)}, whose licence slimheads does not know."
         return *super().sources(run), vectors
 
     def begin(self, run: Run, is_new: bool) -> None:

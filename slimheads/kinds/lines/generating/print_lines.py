@@ -14,8 +14,7 @@ from slimheads.core.watcher import SILENT, Watcher
 from slimheads.data import generated
 from slimheads.data.options import GenerateOptions
 from slimheads.kinds.lines.augment import bent, blotches, degraded, grain
-from slimheads.kinds.lines.generating import pens, scenery
-from slimheads.kinds.lines.generating.line_texts import make_text
+from slimheads.kinds.lines.generating import line_texts, pens, scenery
 from slimheads.kinds.lines.generating.scenery import Box
 from slimheads.kinds.lines.inputs import UNREADABLE, label_rows
 from slimheads.kinds.pictures.generating.fonts import check_glyphs, drawing_fonts, font_files
@@ -47,7 +46,7 @@ def draw_line(
     pen = pens.choose_pen(alphabet, fonts, random)
     natural = max(pen.glyph(pen.alphabet[len(pen.alphabet) // 4]).shape[1] + pen.gap, 0.55 * pens.TALL) / pens.TALL
     pitch = max(natural * tall * 2 ** random.triangular(-1.1, 1.1, -0.2), _LEAST_PITCH + 1)
-    text = make_text(int(np.clip(round(room / pitch), 1, MOST_CHARACTERS)), pen.alphabet, random)
+    text = line_texts.make_text(int(np.clip(round(room / pitch), 1, MOST_CHARACTERS)), pen.alphabet, random)
     ink, text = _written(text, pen, 0.05 <= fault < 0.09, random)
 
     length = round(min(room, 2.2 * ink.shape[1] * tall / pens.TALL))
@@ -56,7 +55,7 @@ def draw_line(
     line = Box(round((width - length) * (margins[0] + 1) / (sum(margins) + 2)), round(top), length, tall)
     scenery.stamp_line(canvas, ink, line)
     if is_pair:
-        other = _written(make_text(len(text), pen.alphabet, random), pen, False, random)[0]
+        other = _written(line_texts.make_text(len(text), pen.alphabet, random), pen, False, random)[0]
         scenery.stamp_line(canvas, other, line._replace(top=line.top + round(1.25 * line.height)))
     elif random.random() < 0.75:
         scenery.surround(canvas, line, fonts, random)

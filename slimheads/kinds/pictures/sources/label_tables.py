@@ -6,9 +6,8 @@ from pathlib import Path
 
 from slimheads.core.inputs.folders import is_image_name
 from slimheads.data.options import SourceOptions
-from slimheads.data.sources import label_studio, long_tables, reviewed
+from slimheads.data.sources import label_studio, labelled_rows, long_tables, reviewed
 from slimheads.data.sources.examples import Example, Listing
-from slimheads.data.sources.labelled_rows import row_examples
 from slimheads.data.sources.rows import Row, key
 from slimheads.data.sources.tables import Table, read_table
 from slimheads.kinds.pictures.options import PictureSource
@@ -81,7 +80,7 @@ def pictured_rows(
 ) -> list[tuple[Row, Example]]:
     """The rows whose picture is found. The others become the listing's problems."""
     found = []
-    for row, example in row_examples(table, column, options, listing):
+    for row, example in labelled_rows.row_examples(table, column, options, listing):
         try:
             example.name = example.content = find_picture(table, row, example.content, finder)
             found.append((row, example))
