@@ -1,7 +1,6 @@
 """The finder, and whole frames through packing, training, exporting and scoring."""
 
 import csv
-import itertools
 import json
 import math
 import shutil
@@ -167,9 +166,11 @@ def test_tuning_brings_the_finders_map_closer_to_the_print_of_new_frames(frames_
 
     def mean_intersection_over_union(path):
         finder, overlaps = Finder(path), []
-        for dots, step in itertools.product((False, True), (1, 2)):
+        # As in `frame_table`: solid print is small and level, and dotted print is large and runs up or down.
+        for dots, step, turns in ((False, 2, 0), (True, 1, 1), (False, 2, 2), (True, 1, 3)):
             pixels = frame(*texts, dots=dots)[:496:step, ::step]
-            found, wanted = finder.cores(pixels), core_map([line.scaled(1 / step) for line in printed], *pixels.shape)
+            wanted = np.rot90(core_map([line.scaled(1 / step) for line in printed], *pixels.shape), turns)
+            found = finder.cores(np.rot90(pixels, turns))
             overlaps.append(np.minimum(found, wanted).sum() / np.maximum(found, wanted).sum())
         return np.mean(overlaps)
 

@@ -194,10 +194,10 @@ export class FrameReader {
 }
 
 // Of a text: the sum over all the ways in which its characters can be spread over the steps. Odd states are characters.
-function probability(steps, columns, ratio) {
+function probability(steps, columns, probabilityAt) {
   let states = Array.from({ length: 2 * columns.length + 1 }, (_, state) => Number(state === 0));
   for (const step of steps)
     states = states.map((own, state, old, place = state >> 1) => state % 2 === 0 ? (own + (old[state - 1] ?? 0)) * step[0]
-      : (own + old[state - 1] + (place && columns[place] !== columns[place - 1] ? old[state - 2] : 0)) * ratio(step, place));
+      : (own + old[state - 1] + (place && columns[place] !== columns[place - 1] ? old[state - 2] : 0)) * probabilityAt(step, place));
   return columns.length ? Math.min(states.at(-1) + states.at(-2), 1) : 0;
 }
