@@ -103,7 +103,8 @@ def test_an_unusable_text_is_refused(tmp_path, text, words):
 
 
 def test_options_for_classes_are_refused(tmp_path, lines):
-    assert "--flip does not apply" in refused("train", "--record_path", lines, "--logdir", tmp_path, "--flip")
+    message = refused("train", "--record_path", lines, "--logdir", tmp_path, "--flip")
+    assert "--flip is for pictures, and does not apply" in message
 
 
 @pytest.fixture(scope="module")
