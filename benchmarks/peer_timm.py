@@ -6,6 +6,7 @@ import sys
 import time
 from importlib.machinery import ModuleSpec
 from pathlib import Path
+from types import ModuleType
 from unittest.mock import MagicMock
 
 import numpy as np
@@ -30,7 +31,7 @@ class Dinov2(torch.nn.Module):
         return torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1)
 
 
-def efficientnet() -> torch.nn.Module:
+def import_timm() -> ModuleType:
     # timm imports torchvision, which it does not need here and which does not load beside PyTorch's CPU build.
     for name in (
         "",
@@ -46,7 +47,11 @@ def efficientnet() -> torch.nn.Module:
     sys.modules["torchvision.ops.misc"].FrozenBatchNorm2d = torch.nn.BatchNorm2d
     import timm
 
-    return timm.create_model("efficientnet_b0.ra_in1k", pretrained=True, num_classes=0)
+    return timm
+
+
+def efficientnet() -> torch.nn.Module:
+    return import_timm().create_model("efficientnet_b0.ra_in1k", pretrained=True, num_classes=0)
 
 
 def load(paths: list[str], size: tuple[int, int]) -> torch.Tensor:

@@ -109,6 +109,8 @@ def main() -> None:
         ours = common.command("run_pipeline", *case.source, *case.flags, "--work_dir", work)
         predictions = Predictor(work / "training/inference_graph_pb").predict(list(case.test), top_k=10_000)
         answers = [{head: dict(answer.top) for head, answer in one.answers.items()} for one in predictions]
+        if "--good_class" in case.flags:  # The verdict rests on more than the classes.
+            answers = [{"label": {case.flags[-1]: 1 - (one.reject_score or 0)}} for one in predictions]
         costs, seconds[name] = (f"{ours.seconds:.0f} s", f"{ours.megabytes / 1024:.1f} GB"), ours.seconds
         rows[name] = [name, " ".join(case.flags), summary(case, answers), *costs, ""]
         common.print_table(titles, list(rows.values()))

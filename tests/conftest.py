@@ -121,6 +121,27 @@ def inspection_export(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def region_export(tmp_path_factory):
+    """From good parts alone, and a region of each."""
+    folder = tmp_path_factory.mktemp("region")
+    for number in range(12):
+        save(folder / f"images/good/{number}.png", defect_picture(number, has_defect=False)[0])
+    flags = (
+        "--good_class",
+        "good",
+        "--nogroup_similar",
+        "--formats",
+        "pb,onnx",
+        "--roi",
+        "7,3,85,71",
+        "--image_size",
+        64,
+    )
+    run("run_pipeline", "--images_path", folder / "images", "--work_dir", folder, *flags)
+    return folder / "training/inference_graph_pb"
+
+
+@pytest.fixture(scope="session")
 def probe_export(tmp_path_factory):
     """With default flags, which download weights."""
     return export_for_defects(tmp_path_factory.mktemp("probe"))

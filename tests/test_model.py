@@ -151,7 +151,7 @@ def test_downloaded_probe_features_match_pytorch(session, name, size, tolerance)
     if name == "efficientnet":
         features = tf.reduce_mean(efficientnet.stages(inputs)[-1][0], axis=[0, 1])
     else:
-        tokens = dinov2.tokens(inputs)[0]
+        tokens = dinov2.tokens(inputs)[-1][0]
         features = tf.concat([tokens[0], tf.reduce_mean(tokens[1:], axis=0)], axis=0)
     assign(session, variables_by_name(), networks()[name].pretrained.load())
     expected = json.loads((Path(__file__).parent / "fixtures/probe_features.json").read_text())[name]

@@ -12,16 +12,21 @@ from hypothesis import strategies as st
 from sklearn import metrics as reference
 
 from slimheads import Predictor, Task, UserError
+from slimheads.core.settings import Architecture
 from slimheads.core.task import Head
 from slimheads.core.watcher import SILENT
 from slimheads.data.pool import Pool
 from slimheads.data.records import DataSet
+from slimheads.inference.runtimes import onnx_session
 from slimheads.kinds.classes.scoring import Tally
 from slimheads.kinds.inspection.rates import Inspected
 from slimheads.kinds.pictures.choice import choose_network
 from slimheads.kinds.pictures.inputs import ImageSpec
+from slimheads.kinds.pictures.networks import imagenet
+from slimheads.modeling.conversion import converted, frozen
 from slimheads.modeling.network import Pretrained
 from slimheads.modeling.runs import Run
+from slimheads.support.tf import tf
 from slimheads.training.features import Extractor
 from slimheads.training.folds import assign_folds
 from slimheads.training.graph import TrainingGraph
@@ -68,8 +73,8 @@ def test_defects_get_a_verdict_and_an_overlay(tmp_path, inspection_export):
 
 def test_the_report_leads_with_escapes_and_thresholds_come_from_the_folds(tmp_path, inspection_export):
     result = run("evaluate", "--model_path", inspection_export, "--report_dir", tmp_path, "--max_error", 0.1)
-    assert result.out.startswith("Escapes: ")
-    assert "False rejects: " in result.out.splitlines()[1]
+    assert result.out.startswith("The model rejected 10 of 10 defects and 0 of 20 good parts; up to 28% of such")
+    assert "False rejects: " in result.out.splitlines()[2]
     metrics, trained = json.loads((tmp_path / "metrics.json").read_text()), Run.open(inspection_export.parent)
     assert metrics["inspection"]["auroc"] == 1 == metrics["balanced_accuracy"]
     assert metrics["inspection"]["escapes"] == 0
@@ -112,6 +117,20 @@ def test_a_promised_rate_of_escapes_fails_in_one_trial_of_twenty_at_most():
 def test_auroc_is_scikit_learns(good, defects):
     expected = reference.roc_auc_score([0] * len(good) + [1] * len(defects), good + defects)
     assert inspected(good, defects).auroc == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("sides", "size"), [((366, 549), (384, 576)), ((41, 47), (64, 128)), ((711, 282), (704, 256))])
+def test_onnx_resizes_to_the_very_size(sides, size):
+    pixels = np.random.default_rng(0).random((1, *sides, 3), np.float32)
+    with tf.Graph().as_default(), tf.Session() as session:
+        inputs = tf.placeholder(tf.float32, [None, *sides, 3], "inputs")
+        resized = tf.identity(imagenet.resized(inputs, Architecture(working_size=size)), "resized")
+        expected, model = (
+            session.run(resized, {inputs: pixels}),
+            converted(frozen(session, ["resized"]), ["inputs", "resized"]),
+        )
+    got = onnx_session(model.SerializeToString()).run(None, {"inputs": pixels})[0]
+    np.testing.assert_allclose(got, expected, atol=1e-3)
 
 
 def test_always_answering_good_has_no_merit():

@@ -216,4 +216,4 @@ def test_a_review_never_suggests_the_good_class_for_a_rejected_part(tmp_path, in
     [prediction] = predictor.predict(save(tmp_path / "part.png", defect_picture(500, has_defect=False)[0]))
     review.add(prediction)
     assert prediction.label == "good"
-    assert 'data-start="spot"' in review.write().read_text("utf-8")
+    assert 'data-start="good"' not in review.write().read_text("utf-8")

@@ -15,6 +15,10 @@
 void classify(cv::dnn::Net& net, const nlohmann::json& model, cv::Mat picture) {
   const auto& input = model["input"];
 
+  if (input.contains("roi")) {
+    const auto roi = input["roi"].get<std::vector<int>>();
+    picture = picture(cv::Rect(roi[0], roi[1], roi[2], roi[3])).clone();
+  }
   if (input["channels"] == 1) cv::cvtColor(picture, picture, cv::COLOR_BGR2GRAY);
   int width = input["width"];
   const int height = input["height"];

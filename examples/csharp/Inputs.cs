@@ -11,11 +11,15 @@ static class Inputs
     public static byte[] Resize(Picture picture, JsonNode spec)
     {
         int width = (int)spec["width"], height = (int)spec["height"], channels = (int)spec["channels"];
-        double across = (double)picture.Width / width, down = (double)picture.Height / height;
+        int[] roi = spec["roi"]?.AsArray().Select(value => (int)value).ToArray() ?? [0, 0, picture.Width, picture.Height];
+        int roiLeft = roi[0], roiTop = roi[1], roiWidth = roi[2], roiHeight = roi[3];
+        if (roiLeft + roiWidth > picture.Width || roiTop + roiHeight > picture.Height)
+            throw new ArgumentException("The model's roi does not fit in the picture.");
+        double across = (double)roiWidth / width, down = (double)roiHeight / height;
 
         int Pixel(int x, int y, int channel)
         {
-            var rgb = picture.Rgb.AsSpan(3 * (y * picture.Width + x));
+            var rgb = picture.Rgb.AsSpan(3 * ((roiTop + y) * picture.Width + roiLeft + x));
             return channels == 3 ? rgb[channel] : (9798 * rgb[0] + 19235 * rgb[1] + 3735 * rgb[2] + 16384) >> 15;
         }
 
@@ -23,8 +27,8 @@ static class Inputs
         int Averaged(int x, int y, int channel)
         {
             double sum = 0;
-            for (var row = (int)(y * down); row < Math.Min((y + 1) * down, picture.Height); row++)
-                for (var column = (int)(x * across); column < Math.Min((x + 1) * across, picture.Width); column++)
+            for (var row = (int)(y * down); row < Math.Min((y + 1) * down, roiHeight); row++)
+                for (var column = (int)(x * across); column < Math.Min((x + 1) * across, roiWidth); column++)
                     sum += Pixel(column, row, channel) * Overlap(column, x, across) * Overlap(row, y, down);
             return (int)(sum / (across * down) + 0.5);
         }
@@ -32,8 +36,8 @@ static class Inputs
         // INTER_AREA when a side grows: a blend of two neighbours each way, in 11-bit fixed point.
         int Blended(int x, int y, int channel)
         {
-            var (left, right, sideways) = Taps(x, picture.Width, width);
-            var (top, bottom, downwards) = Taps(y, picture.Height, height);
+            var (left, right, sideways) = Taps(x, roiWidth, width);
+            var (top, bottom, downwards) = Taps(y, roiHeight, height);
             int Row(int at) => (Pixel(left, at, channel) * (2048 - sideways) + Pixel(right, at, channel) * sideways) >> 4;
             return (((Row(top) * (2048 - downwards)) >> 16) + ((Row(bottom) * downwards) >> 16) + 2) >> 2;
         }

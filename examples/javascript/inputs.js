@@ -1,11 +1,13 @@
 // The resize rule and the token rule. Nothing here is particular to Node, so a browser can import it.
 
 // { width, height, data } with RGBA bytes, as a canvas gives them -> floats [channels, height, width].
-export function planes({ width, height, data }, spec) {
+export function planes(picture, spec) {
+  const { data } = picture, [left, top, width, height] = spec.roi ?? [0, 0, picture.width, picture.height];
+  if (left + width > picture.width || top + height > picture.height) throw new RangeError("The model's roi does not fit in the picture.");
   const result = [];
   for (let channel = 0; channel < spec.channels; channel++) {
     const pixel = (x, y) => {
-      const at = 4 * (y * width + x);
+      const at = 4 * ((top + y) * picture.width + left + x);
       if (spec.channels === 3) return data[at + channel];
       return (9798 * data[at] + 19235 * data[at + 1] + 3735 * data[at + 2] + 16384) >> 15;
     };

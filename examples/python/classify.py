@@ -21,6 +21,11 @@ import tensorflow.compat.v1 as tf  # noqa: E402
 def read_picture(path: str, spec: dict) -> np.ndarray:
     order = cv2.COLOR_BGR2RGB if spec["channels"] == 3 else cv2.COLOR_BGR2GRAY
     pixels = cv2.cvtColor(cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR), order)
+    if "roi" in spec:
+        left, top, width, height = spec["roi"]
+        if left + width > pixels.shape[1] or top + height > pixels.shape[0]:
+            raise ValueError("The model's roi does not fit in the picture.")
+        pixels = pixels[top : top + height, left : left + width]
     width = spec["width"]
     if spec["kind"] == "line":
         steps = int(pixels.shape[1] * spec["stretch"] * spec["height"] / pixels.shape[0] / spec["step"] + 0.5)

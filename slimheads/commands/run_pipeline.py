@@ -38,4 +38,6 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 def run(flags: argparse.Namespace) -> None:
     from slimheads.api import fit
 
-    fit(None, watcher=_StepPrinter(), **vars(flags))
+    model = fit(None, watcher=_StepPrinter(), **vars(flags)).model_path
+    names = [one.name for one in map(model.with_name, ("frozen_inference_graph.pb", "model.onnx")) if one.exists()]
+    say(f"\nTo ship, from {model.parent}: {' or '.join(names or [model.name])}, with model.json and NOTICE.")

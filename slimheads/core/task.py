@@ -90,7 +90,7 @@ class Task:
         return json.dumps([self.to_json()["input"], self.classes, self.sizes, self.good_class]).encode()
 
     def to_json(self) -> dict[str, Any]:
-        return {**asdict(self), "input": {"kind": self.input.kind, **msgspec.to_builtins(self.input)}}
+        return {**asdict(self), "input": self.input.to_json()}
 
     @staticmethod
     def from_json(value: dict[str, Any]) -> Task:

@@ -1,6 +1,5 @@
 """The export step: calibrate, write each format aside, check it, and only then put the files in place."""
 
-import math
 import statistics
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -61,8 +60,8 @@ def export(
     run, step = find_checkpoint(checkpoint)
     check_options(run.task, options)
     target = ExportFolder(folder or run.folder / DEFAULT_FOLDER)
-    values, (samples, validation) = run.values(step), _examples(run, records, watcher)
-    chosen = _formats(options, target, samples)
+    values, (samples, validation) = run.values(step) | run.fold_models(), _examples(run, records, watcher)
+    chosen = _formats(options, target, samples, run.objective.int8_tolerance)
     target.check_room([*ALWAYS, *(name for one in chosen for name in one.files)])
 
     description = _uncalibrated(run, step, target.earlier_details())
@@ -89,12 +88,12 @@ def check_options(task: Task, options: ExportOptions) -> None:
     options.refuse_all_but([ExportOptions, *objective_type(task).export_options], "this kind of task")
 
 
-def _formats(options: ExportOptions, target: ExportFolder, samples: Samples) -> list[Format]:
+def _formats(options: ExportOptions, target: ExportFolder, samples: Samples, int8_tolerance: float) -> list[Format]:
     """Those that are asked for, and those that the folder already holds."""
     wants_int8 = options.quantize or INT8_NAME in target.own
     names = set(options.formats or FORMATS) | ({"onnx"} if wants_int8 else set())
     chosen = [one for name, one in FORMATS.items() if name in names or target.own.intersection(one.files)]
-    return [*chosen, _int8_format(samples)] if wants_int8 else chosen
+    return [*chosen, _int8_format(samples, int8_tolerance)] if wants_int8 else chosen
 
 
 def _write_formats(
@@ -121,7 +120,7 @@ def _write_formats(
     return writer
 
 
-def _int8_format(samples: Samples) -> Format:
+def _int8_format(samples: Samples, tolerance: float) -> Format:
     """Made from the ONNX file beside it."""
 
     def write(graph: InferenceGraph, path: Path) -> None:
@@ -132,7 +131,7 @@ def _int8_format(samples: Samples) -> Format:
         batches = [piece for at in range(0, len(inputs), 16) for piece in spec.pieces(inputs[at : at + 16])]
         write_int8(source, path, spec.tensor, batches)
 
-    return Format(INT8_NAME, write, planar=True, tolerance=math.inf)
+    return Format(INT8_NAME, write, planar=True, tolerance=tolerance)
 
 
 def _examples(run: Run, records: Path | None, watcher: Watcher) -> tuple[Samples, Iterator[Validation]]:
@@ -178,8 +177,9 @@ def _held_out(run: Run, values: Values, description: Description, validation: It
     if run.recipe.folds:
         return run.folds()
     with closing(InferenceGraph.build(run, values, description, folded=False)) as graph:
-        batches = [(graph.run(graph.uncalibrated, inputs), *rest) for inputs, *rest in validation if len(inputs)]
-    if not (batches and graph.uncalibrated):
+        examples = validation if graph.uncalibrated else ()
+        batches = [(graph.run(graph.uncalibrated, inputs), *rest) for inputs, *rest in examples if len(inputs)]
+    if not batches:
         return None
     outputs, labels, groups = zip(*batches, strict=True)
     joined = {name: np.concatenate([output[name] for output in outputs]) for name in graph.uncalibrated}

@@ -12,7 +12,6 @@ from slimheads.modeling.layers import fold
 from slimheads.modeling.network import Values
 from slimheads.modeling.objective import Objective, Tensors, objective_for
 from slimheads.modeling.runs import Run
-from slimheads.modeling.trunk import Trunk
 from slimheads.modeling.variables import assign, variables_by_name
 from slimheads.support.speed import never_alone
 from slimheads.support.tf import Tensor, tf
@@ -33,7 +32,6 @@ class InferenceGraph:
     ) -> "InferenceGraph":
         """`planar` takes images as float32 `[N, channels, height, width]`, as ONNX callers expect."""
         objective = objective_for(run.task, run.architecture, description.temperatures)
-        trunk = Trunk(run.architecture, is_training=False, folded=folded)
         spec = run.task.input
         with tf.Graph().as_default():
             if planar and len(spec.shape) == 3:
@@ -42,7 +40,7 @@ class InferenceGraph:
                 inputs = tf.transpose(placeholder, [0, 2, 3, 1], name="preprocess/channels_last")
             else:
                 inputs = placeholder = tf.placeholder(spec.dtype, [None, *spec.graph_shape], spec.tensor)
-            prediction = objective.predict(trunk.frozen_features(trunk.preprocess(inputs)), False, folded)
+            prediction = objective.infer(run, inputs, folded)
             # The trailing slash asks for exactly this name, even where a scope has the same one.
             outputs = {name: tf.identity(tensor, f"{name}/") for name, tensor in objective.outputs(prediction).items()}
             with tf.name_scope("calibration"):

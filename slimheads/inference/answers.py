@@ -29,7 +29,8 @@ class Prediction:
     verdict: str | None = None  # "pass" or "reject", for such a model.
     heat_map: np.ndarray | None = field(default=None, compare=False)  # [rows, columns], if it was asked for.
     tags: list[str] | None = None  # Those that apply, for a model that was trained on tags.
-    defect: str | None = None  # For a rejected part, the likeliest class but the good one.
+    defect: str | None = None  # For a part that is rejected as a defect, the likeliest class but the good one.
+    reason: str | None = None  # For a rejected part: "defect" if it looks like a known one, else "unfamiliar".
 
     @property
     def label(self) -> str | None:

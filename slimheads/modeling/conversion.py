@@ -42,7 +42,19 @@ def converted(frozen: Any, names: list[str]) -> Any:
         if node.name in names:
             node.name += "/output"
     _sort_as_integers(model)
+    _round_scales_up(model)
     return model
+
+
+def _round_scales_up(model: Any) -> None:
+    """The converter gives a Resize a scale, not a size. ONNX rounds down, so 366 x float32(384 / 366) would be 383."""
+    import onnx
+
+    names = {node.input[2] for node in model.graph.node if node.op_type == "Resize"}
+    for tensor in (one for one in model.graph.initializer if one.name in names):
+        scales = onnx.numpy_helper.to_array(tensor)
+        raised = np.where(scales % 1 == 0, scales, np.nextafter(scales, np.float32(np.inf)))
+        tensor.CopyFrom(onnx.numpy_helper.from_array(raised, tensor.name))
 
 
 def _sort_as_integers(model: Any) -> None:

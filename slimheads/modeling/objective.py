@@ -1,5 +1,6 @@
 """What is learned on top of a trunk: the further layers, their loss, their outputs, and how those are scored."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -14,9 +15,11 @@ from slimheads.core.task import Task
 from slimheads.core.watcher import Watcher
 from slimheads.inference.description import Description
 from slimheads.modeling.network import NamedAxes, Values
+from slimheads.modeling.trunk import Trunk
 from slimheads.support.tf import Tensor
 
 if TYPE_CHECKING:
+    from slimheads.data.records import DataSet
     from slimheads.data.shards import Batch
     from slimheads.modeling.runs import Run
 
@@ -54,6 +57,8 @@ class Objective(ABC):
     temperatures: Mapping[str, float] = field(default_factory=dict)  # From `calibrate`, for `outputs` to apply.
 
     export_options: ClassVar[tuple[type[Options], ...]] = ()  # Those that its kind adds.
+    keeps_fold_models: ClassVar = False  # Whether `infer` may build the models of the cross-validation.
+    int8_tolerance: ClassVar = math.inf  # The `disagreement` past which an int8 file is left out.
 
     @staticmethod
     def background(task: Task) -> int | None:
@@ -63,6 +68,15 @@ class Objective(ABC):
     @abstractmethod
     def predict(self, frozen_features: Tensor, is_training: bool, folded: bool = False) -> Tensors:
         """Builds the trunk on what `Trunk.frozen_features` gives, and the layers after it."""
+
+    def fit(self, run: "Run", data: "DataSet", known: Values, watcher: Watcher) -> None:
+        """Before a new run's first step, writes into its folder whatever is learned without steps."""
+        return
+
+    def infer(self, run: "Run", inputs: Tensor, folded: bool) -> Tensors:
+        """The prediction that is exported, from raw inputs."""
+        trunk = Trunk(self.architecture, is_training=False, folded=folded)
+        return self.predict(trunk.frozen_features(trunk.preprocess(inputs)), False, folded)
 
     @abstractmethod
     def loss(self, prediction: Tensors, labels: Tensor, recipe: Recipe, counts: ClassCounts) -> Tensor:

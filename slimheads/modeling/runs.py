@@ -20,7 +20,7 @@ from slimheads.support.stored import StoredFormat, npz_bytes
 from slimheads.support.tf import tf
 
 RUN_FILE, PROGRESS_FILE, SAMPLES_FILE, CHECKPOINT_LIST = "run.json", "progress.json", "samples.npz", "checkpoint"
-FOLDS_FILE = "folds.npz"
+FOLDS_FILE, FOLD_SCOPE = "folds.npz", "fold_{}"
 _RUN_FORMAT, _PROGRESS_FORMAT = StoredFormat("slimheads run", 2), StoredFormat("slimheads progress", 1)
 PIPELINE_RUN = "training"  # The run folder within a pipeline's.
 _CHECKPOINT = re.compile(r"model\.ckpt-(\d+)(\.index|\.meta|\.data-\d+-of-\d+)?")
@@ -111,9 +111,10 @@ class Run:
         _PROGRESS_FORMAT.write(self.folder / PROGRESS_FILE, {"progress": progress})
         files.write_whole(self.folder / SAMPLES_FILE, npz_bytes(vars(samples)))
 
-    def save_folds(self, held_out: HeldOut) -> None:
+    def save_folds(self, held_out: HeldOut, models: Values) -> None:
         outputs = {f"output {name}": value for name, value in held_out.uncalibrated.items()}
         arrays = {"labels": held_out.labels, "groups": held_out.groups, **outputs}
+        arrays |= {f"model {name}": value for name, value in models.items()}
         files.write_whole(self.folder / FOLDS_FILE, npz_bytes(arrays))
 
     def folds(self) -> HeldOut | None:
@@ -123,6 +124,13 @@ class Run:
         with np.load(self.folder / FOLDS_FILE) as arrays:
             outputs = {name.removeprefix("output "): arrays[name] for name in arrays if name.startswith("output ")}
             return HeldOut(outputs, arrays["labels"], arrays["groups"])
+
+    def fold_models(self) -> Values:
+        """The variables of the models that made those predictions, if they were kept."""
+        if not (self.recipe.folds and (self.folder / FOLDS_FILE).exists()):
+            return {}
+        with np.load(self.folder / FOLDS_FILE) as arrays:
+            return {name.removeprefix("model "): arrays[name] for name in arrays if name.startswith("model ")}
 
     def samples(self) -> Samples | None:
         """None for a run of format 1."""

@@ -27,28 +27,28 @@ class Trunk:
         """The output of the stages that are never trained; the input itself where there are none."""
         if self.network.frozen is None:
             return preprocessed
-        with self._scope():
+        with self.scope():
             return self.network.frozen(preprocessed, self.architecture)
 
     def feature_map(self, frozen_features: Tensor) -> Tensor:
         """`[N, height, width, channels]`."""
-        with self._scope():
+        with self.scope():
             return self.network.trunk(frozen_features, self.is_training, self.architecture)
 
     def pool(self, feature_map: Tensor) -> Tensor:
         """`[N, features]`."""
-        with self._scope():
+        with self.scope():
             return self.network.pool(feature_map, self.is_training, self.architecture)
 
     def locate(self, feature_map: Tensor) -> Tensor | None:
         """`[N, height, width, features]`, or None if the heads cannot be applied at each location."""
         if self.network.locate is None:
             return None
-        with self._scope():
+        with self.scope():
             return self.network.locate(feature_map, self.is_training, self.architecture)
 
     @contextmanager
-    def _scope(self) -> Iterator[None]:
+    def scope(self) -> Iterator[None]:
         with shared_scope(self.architecture.network), slim.arg_scope([conv_bn], folded=self.folded):
             yield
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from pathlib import Path
@@ -24,20 +24,22 @@ from slimheads.modeling.variables import assign, variables_by_name
 from slimheads.support import files
 from slimheads.support.errors import UserError
 from slimheads.support.parallel import cores
-from slimheads.support.tf import tf
+from slimheads.support.tf import Tensor, tf
 
 
 def can_cache(run: Run) -> bool:
-    """Whether the frozen stages' output is the same in every epoch."""
+    """Whether the frozen stages' output is needed, and is the same in every epoch."""
     changes = run.recipe.augmentation
-    return run.network.frozen is not None and changes == Augmentation(flip=changes.flip)
+    return run.network.frozen is not None and run.architecture.has_head and changes == Augmentation(flip=changes.flip)
 
 
 class Extractor:
     """The frozen stages in ONNX Runtime, which is faster at them. Each core takes inputs of its own."""
 
-    def __init__(self, run: Run, values: Values) -> None:
-        self._run, self._values = run, values
+    def __init__(
+        self, run: Run, values: Values, layers: Callable[[Trunk, Tensor], Tensor] = Trunk.frozen_features
+    ) -> None:
+        self._run, self._values, self._layers = run, values, layers
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         session, network = self._session, self._run.network
@@ -53,7 +55,7 @@ class Extractor:
         trunk, spec = Trunk(self._run.architecture, is_training=False, folded=True), self._run.task.input
         with tf.Graph().as_default(), tf.Session() as session:
             inputs = tf.placeholder(spec.dtype, [1 if trunk.network.frozen_batch == 1 else None, *spec.shape], "inputs")
-            tf.identity(trunk.frozen_features(trunk.preprocess(inputs)), "features")
+            tf.identity(self._layers(trunk, trunk.preprocess(inputs)), "features")
             assign(session, variables_by_name(), fold(self._values))
             constants = frozen(session, ["features"])
         return onnx_session(converted(constants, ["inputs", "features"]).SerializeToString(), threads=1)

@@ -11,7 +11,7 @@ from slimheads.core.watcher import Watcher
 from slimheads.data.pool import Pool
 from slimheads.modeling.network import Values
 from slimheads.modeling.objective import HeldOut, Measurements
-from slimheads.modeling.runs import Run
+from slimheads.modeling.runs import FOLD_SCOPE, Run
 from slimheads.support.errors import UserError
 from slimheads.support.tf import tf
 from slimheads.training import schedules
@@ -71,11 +71,14 @@ def fitter(run: Run, training: Training, pool: Pool, start: Start) -> Iterator[F
         yield Fitter(run, training, pool, graph, start(graph.values(graph.model_names)))
 
 
-def cross_validate(fitter: Fitter, watcher: Watcher) -> tuple[HeldOut, dict[int, Measurements]]:
-    """Returns the out-of-fold predictions in the pool's order, and how the first fold did at some steps."""
+def cross_validate(fitter: Fitter, watcher: Watcher) -> tuple[HeldOut, dict[int, Measurements], Values]:
+    """Returns the out-of-fold predictions in the pool's order, how the first fold did at some steps, and the
+    folds' variables under their FOLD_SCOPE, if the objective keeps them.
+    """
     run, pool, graph = fitter.run, fitter.pool, fitter.graph
     count, steps = run.recipe.folds, fitter.training.fold_steps(run.recipe)
     folds, curves, predictions, rows = assign_folds(run, pool, count), {}, [], []
+    models: Values = {}
     with watcher.progress(f"Cross-validating in {count} folds", count * steps) as advance:
         for fold in range(count):
 
@@ -86,7 +89,9 @@ def cross_validate(fitter: Fitter, watcher: Watcher) -> tuple[HeldOut, dict[int,
 
             held_out = fitter.fit(folds == fold, on_step).validation()
             predictions.append(graph.uncalibrated(inputs for inputs, _ in held_out))
+            kept = graph.values(graph.model_names) if run.objective.keeps_fold_models else {}
+            models |= {f"{FOLD_SCOPE.format(fold)}/{name}": value for name, value in kept.items()}
             rows.append(np.flatnonzero((folds == fold) & pool.is_original))
     order = np.argsort(np.concatenate(rows))
     outputs = {name: np.concatenate([one[name] for one in predictions])[order] for name in predictions[0]}
-    return HeldOut(outputs, pool.labels[pool.is_original], pool.groups[pool.is_original]), curves
+    return HeldOut(outputs, pool.labels[pool.is_original], pool.groups[pool.is_original]), curves, models

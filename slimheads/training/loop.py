@@ -107,7 +107,7 @@ class Loop:
             summaries.samples(step, inputs)
         summaries.histograms(step, self.graph.values(self.graph.weight_names))
         detail = ""
-        if self.feed.can_validate:
+        if self.feed.can_validate and self.run.architecture.has_head:
             measured = self.graph.validate(self.feed.validation())
             summaries.curves("validation", step, measured.curves)
             summaries.mistakes(step, measured)
@@ -144,7 +144,7 @@ class Loop:
 
     def _warn_if_at_chance(self) -> None:
         best, count = self.progress.best_accuracy, self.data.count("validation")
-        if self.run.recipe.folds:
+        if self.run.recipe.folds or not self.run.architecture.has_head:
             return
         if best is None:
             self.watcher.note("There is no validation split, so the last checkpoint stands for the best.")

@@ -43,6 +43,8 @@ class Setup:
 def prepare(run: Run, training: Training, step: int, cluster: Cluster, stack: ExitStack) -> Setup:
     """`step` is the run's latest checkpoint, or 0. `stack` gets what must be cleared away afterwards."""
     data, options, watcher = training.data, training.options, training.watcher
+    if not run.architecture.has_head:
+        run = replace(run, recipe=replace(run.recipe, folds=0))
     extra, known, pool = training.non_examples(run), {}, None
     if run.network.frozen and cluster.is_chief:
         known = run.values(step) if step else training.frozen_values(run)

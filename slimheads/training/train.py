@@ -122,13 +122,15 @@ def _begin(setup: Setup, training: Training, graph: TrainingGraph, progress: Pro
         (run.folder / FOLDS_FILE).unlink(missing_ok=True)  # They belong to the recipe that they were made with.
     run.begin(progress, take_samples(training.data))
     training.begin(run, is_new)
+    if is_new:
+        run.objective.fit(run, training.data, setup.known, training.watcher)
     return run
 
 
 def _cross_validate(run: Run, training: Training, pool: Pool, known: Values, summaries: Summaries) -> None:
     start = partial(training.afresh().starting_values, run, known=training.fold_start(run, pool, known))
     with fitter(run, training, pool, start) as one:
-        held_out, curves = cross_validate(one, training.watcher)
+        held_out, curves, models = cross_validate(one, training.watcher)
 
     # TensorBoard gets the first fold's curves, and the mistakes on the validation split.
     for step, measured in curves.items():
@@ -141,7 +143,7 @@ def _cross_validate(run: Run, training: Training, pool: Pool, known: Values, sum
 
     is_new = ~pool.is_near_copy[pool.is_original]  # Near-copies would make the calibration too hopeful.
     outputs = {name: value[is_new] for name, value in held_out.uncalibrated.items()}
-    run.save_folds(HeldOut(outputs, held_out.labels[is_new], held_out.groups[is_new]))
+    run.save_folds(HeldOut(outputs, held_out.labels[is_new], held_out.groups[is_new]), models)
 
 
 def train_to_the_end(records: Path, logdir: Path, options: TrainOptions, watcher: Watcher = SILENT) -> Outcome:

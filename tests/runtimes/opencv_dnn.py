@@ -11,6 +11,9 @@ assert cv2.__version__.startswith("4.14"), cv2.__version__
 folder = Path(sys.argv[1])
 model = json.loads((folder / "model.json").read_text("utf-8"))
 spec, picture = model["input"], cv2.imread(sys.argv[2])
+if "roi" in spec:
+    left, top, width, height = spec["roi"]
+    picture = picture[top : top + height, left : left + width]
 picture = picture if spec["channels"] == 3 else cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
 if spec["kind"] == "line":
     spec["width"] = (

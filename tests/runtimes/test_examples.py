@@ -104,6 +104,12 @@ def test_an_inspection_model_gives_the_same_verdict(tmp_path, probe_export, runt
 
 
 @pytest.mark.parametrize("runtime", RUNTIMES)
+def test_a_model_of_good_parts_gets_the_same_region(tmp_path, region_export, runtime):
+    path, predictor = save(tmp_path / "part.png", defect_picture(1001, False)[0]), Predictor(region_export)
+    assert_outputs(runtime, region_export, path, predictor.outputs(predictor.spec.prepare(path)[None]))
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
 def test_a_line_of_another_width_gives_the_same_text(tmp_path, exported, runtime):
     path, predictor = save(tmp_path / "line.png", line_picture("K27-4481A5")), Predictor(exported("reader"))
     assert predictor.predict(path)[0].label == "K27-4481A5"

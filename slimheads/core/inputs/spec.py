@@ -37,6 +37,9 @@ class InputSpec(ABC):
     def from_json(cls, value: dict[str, Any]) -> "InputSpec":
         return msgspec.convert(value, cls)
 
+    def to_json(self) -> dict[str, Any]:
+        return {"kind": self.kind, **msgspec.to_builtins(self)}
+
     @property
     @abstractmethod
     def shape(self) -> tuple[int, ...]:

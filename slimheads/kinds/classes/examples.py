@@ -62,6 +62,7 @@ def _matching_heads(model: Task, data: DataSet) -> list[int]:
         classes = data.task.heads[index].classes
         unknown = [name for name in classes if name not in head.classes]
         # A rare class that training never saw is an error to count. Many such mean another task.
-        if len(unknown) >= len(classes) / 2 or (model.exclusive and set(unknown) & set(model.classes)):
+        is_foreign = len(unknown) >= len(classes) / 2 and model.good_class not in classes  # New defects are welcome.
+        if is_foreign or (model.exclusive and set(unknown) & set(model.classes)):
             raise refuse(f"the model's '{head.name}' has no class {some(unknown)}, only {some(head.classes)}")
     return indices

@@ -26,22 +26,25 @@ def best_few(located: Tensor, classes: int, background: int | None) -> tuple[Ten
     # Each location's share of the odds against the background, as a probability.
     mean_kernel = is_sought.reshape(1, 1, classes, 1) / int(odds.shape[1] * odds.shape[2])
     heat = tf.sigmoid(tf.log(tf.nn.conv2d(odds, mean_kernel, 1, "VALID")))
-    # Locations all round a defect respond to it, so only their mean peaks on the defect itself.
-    heat = tf.nn.conv2d(heat, np.full((3, 3, 1, 1), 1 / 9, np.float32), 1, "SAME")
-    return tf.log(global_pool(odds, "mean")), _as_map(heat)
+    return tf.log(global_pool(odds, "mean")), as_map(smoothed(heat))
+
+
+def smoothed(heat: Tensor) -> Tensor:
+    """Locations all round a defect respond to it, so only their mean peaks on the defect itself."""
+    return tf.nn.conv2d(heat, np.full((3, 3, 1, 1), 1 / 9, np.float32), 1, "SAME")
 
 
 def highest_logit(located: Tensor, weights: Tensor, background: int | None) -> Tensor:
     """Of all classes but the background, under the heads' `weights` `[features, classes]`."""
-    sought = [number for number in range(int(weights.shape[1])) if number != background]
+    sought = [number for number in range(int(weights.shape[1])) if number != background] or [0]
     scores = tf.nn.conv2d(located, tf.gather(weights, sought, axis=1)[None, None], 1, "VALID")
-    return _as_map(tf.reduce_max(scores, axis=3, keepdims=True))
+    return as_map(tf.reduce_max(scores, axis=3, keepdims=True))
 
 
 def activity(feature_map: Tensor) -> Tensor:
     channels = int(feature_map.shape[3])
-    return _as_map(tf.nn.conv2d(feature_map, np.full((1, 1, channels, 1), 1 / channels, np.float32), 1, "VALID"))
+    return as_map(tf.nn.conv2d(feature_map, np.full((1, 1, channels, 1), 1 / channels, np.float32), 1, "VALID"))
 
 
-def _as_map(net: Tensor) -> Tensor:
+def as_map(net: Tensor) -> Tensor:
     return tf.reshape(flatten(net), [-1, *net.shape.as_list()[1:3]])

@@ -80,9 +80,7 @@ class Classes(Objective):
         if self.task.exclusive:
             with tf.name_scope("answer"):
                 outputs["probabilities"] = model.probabilities(heads)
-                # By way of [N, 1], because OpenCV 4.14 leaves a one-dimensional ArgMax unwritten.
-                rows = tf.reshape(outputs["probabilities"], [-1, 1, len(self.task.classes)])
-                outputs["classes"] = tf.reshape(tf.argmax(rows, axis=2, output_type=tf.int32), [-1])
+                outputs["classes"] = likeliest(outputs["probabilities"])
         if HEAT_MAP in prediction:
             outputs.setdefault("heat_map", prediction[HEAT_MAP])  # A head of that name keeps its tensor.
         return outputs
@@ -203,6 +201,12 @@ class Classes(Objective):
         arrays["answers"], arrays["confidences"] = scoring.answers(task, probabilities)
         arrays["rivals"], arrays["doubts"] = scoring.doubts(task, probabilities, labels)
         return replace(description, cross_validation=figures), {FOLDS_FILE: npz_bytes(arrays)}
+
+
+def likeliest(probabilities: Tensor) -> Tensor:
+    """By way of `[N, 1]`, because OpenCV 4.14 leaves a one-dimensional ArgMax unwritten."""
+    rows = tf.reshape(probabilities, [-1, 1, int(probabilities.shape[1])])
+    return tf.reshape(tf.argmax(rows, axis=2, output_type=tf.int32), [-1])
 
 
 def _computed(build: Callable[[Tensors], Any], values: Values) -> Any:

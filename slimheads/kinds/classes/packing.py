@@ -5,6 +5,7 @@ import string
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from typing import ClassVar
 
 import numpy as np
 
@@ -23,10 +24,13 @@ _GAP_WORDS = {"na", "n/a", "nan", "null"}
 
 class ClassPacking(Packing):
     options: ClassPackOptions
+    takes_one_class: ClassVar = False
 
     def label(self, listing: Listing) -> Labelled:
         examples, exclusive, notes = listing.examples, len(listing.columns) == 1, list[str]()
         heads = _choose_heads(listing, self.options.heads, notes)
+        if sum(len(head.classes) for head in heads) < 2 and not self.takes_one_class:
+            raise UserError(f"Every example has the label '{heads[0].classes[0]}'. A model needs two classes at least.")
         columns = [numbered(example.labels[index] for example in examples) for index in range(len(listing.columns))]
         details = {"exclusive": exclusive, "origin": listing.origin, "tags": listing.tags}
         return Labelled(heads, details, _number_labels(examples, heads, exclusive), np.stack(columns, axis=1), notes)
@@ -36,7 +40,7 @@ class ClassPacking(Packing):
             if unseen := [
                 head.classes[label] for label in np.setdiff1d(column, np.r_[MISSING, column[splits == TRAIN]])
             ]:
-                yield f"In '{head.name}', training has no example of {some(unseen)}. These will count as errors."
+                yield f"In '{head.name}', training has no example of {some(unseen)}, so the model cannot name them."
             untested = [head.classes[label] for label in np.setdiff1d(range(len(head.classes)), column[splits == TEST])]
             if untested and TEST in splits:
                 yield f"In '{head.name}', the test split has no example of {some(untested)}, so no score covers it."
@@ -54,8 +58,6 @@ def _choose_heads(listing: Listing, patterns: Sequence[tuple[str, str]], notes: 
     classes = heads[0].classes
     if alphabet := listing.origin.get("alphabet"):
         classes = tuple(dict.fromkeys([*alphabet, *classes]))
-    if len(classes) < 2:
-        raise UserError(f"Every example has the label '{classes[0]}'. A model needs two classes at least.")
     if patterns:
         return _group(classes, patterns)
     return _character_heads(classes) if alphabet else (heads[0],)

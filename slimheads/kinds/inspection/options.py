@@ -18,6 +18,10 @@ class InspectionPackOptions(PackOptions):
 class InspectionExportOptions(ExportOptions):
     title: ClassVar = "inspection, with `good_class`"
     max_escapes: ErrorRate | None = option("the fraction of defects that may pass; sets the threshold", metavar="RATE")
+    max_false_rejects: ErrorRate | None = option(
+        "the fraction of good parts that may be rejected; sets the threshold", metavar="RATE"
+    )
+    threshold: ErrorRate | None = option("the reject score from which a part is rejected", metavar="SCORE")
 
 
 OPTIONS = InspectionPackOptions, InspectionExportOptions

@@ -33,18 +33,19 @@ class _WithGoodClass(ClassPacking):
             raise UserError(f"Both {some(owners, 2)} have the class '{good_class}'. Choose one with `label_columns`.")
         return replace(labelled, details=labelled.details | {"good_class": good_class})
 
-    def gaps(self, records: Records, splits: np.ndarray) -> Iterator[str]:
-        if not good_and_defects(records.task, records.labels[splits == TRAIN])[1].any():
-            raise UserError("Training has no defect, so the model would pass everything. Give it some defects.")
-        return super().gaps(records, splits)
-
 
 class PictureInspection(_WithGoodClass, PicturePacking):
     accepts: ClassVar = (*PicturePacking.accepts, InspectionPackOptions)
+    takes_one_class: ClassVar = True
 
 
 class TextInspection(_WithGoodClass, TextPacking):
     accepts: ClassVar = (*TextPacking.accepts, InspectionPackOptions)
+
+    def gaps(self, records: Records, splits: np.ndarray) -> Iterator[str]:
+        if not good_and_defects(records.task, records.labels[splits == TRAIN])[1].any():
+            raise UserError("Training has no defect, so the model would pass everything. Give it some defects.")
+        return super().gaps(records, splits)
 
 
 PACKINGS = PictureInspection, TextInspection

@@ -1,19 +1,26 @@
 """What the report adds for inspection: escapes and false rejects."""
 
+import json
 import math
 from collections.abc import Iterator
+from datetime import date
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
-from slimheads.evaluation.examples import Examples
-from slimheads.evaluation.report import Row, Table, span
+from slimheads.core.watcher import Watcher
+from slimheads.data.records import DataSet
+from slimheads.evaluation.examples import Examples, training_records
+from slimheads.evaluation.report import Row, Suspect, Table, span
 from slimheads.inference.predictor import Predictor
+from slimheads.inference.runtimes import export_folder
 from slimheads.kinds.classes.report import Answered, Case
-from slimheads.kinds.inspection.answers import Verdicts
+from slimheads.kinds.inspection.answers import ODDEST_FILE, Verdicts
+from slimheads.kinds.inspection.masks import MaskScores
 from slimheads.kinds.inspection.rates import GoodClass, Inspected, good_and_defects
 from slimheads.kinds.pictures.report import PictureReport
+from slimheads.support import files
 from slimheads.support.terminal import percent
 
 _SHOWN = 16
@@ -29,6 +36,7 @@ class InspectionReport(PictureReport):
         self.escapes: list[tuple[float, Case]] = []
         self.false_rejects: list[tuple[float, Case]] = []
         self._scored: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []  # Scores, labels and groups.
+        self._masks = MaskScores(predictor.spec)
 
     def add_rows(self, answered: Answered, rows: np.ndarray) -> None:
         super().add_rows(answered, rows)
@@ -38,6 +46,8 @@ class InspectionReport(PictureReport):
         for row, score, is_good, is_defect in zip(
             rows, scores.tolist(), *good_and_defects(self.task, labels), strict=True
         ):
+            if is_defect and self.predictor.description.has_heat_map:
+                self._masks.add(answered.batch.names[row], answered.outputs["heat_map"][row])
             if is_defect if self.answers.verdict(score) == "pass" else is_good:
                 (self.escapes if is_defect else self.false_rejects).append((score, answered.case(row, question)))
         self.escapes = sorted(self.escapes, key=lambda pair: pair[0])[:_SHOWN]
@@ -48,6 +58,8 @@ class InspectionReport(PictureReport):
         return super().row(answered, row, question) | {
             "verdict": self.answers.verdict(score),
             "reject_score": f"{score:.6f}",
+            "reason": self.answers.reasons({name: value[row : row + 1] for name, value in answered.outputs.items()})[0]
+            or "",
         }
 
     @property
@@ -55,14 +67,40 @@ class InspectionReport(PictureReport):
         return Inspected.of(self.task, *map(np.concatenate, zip(*self._scored, strict=True)))
 
     def metrics(self, min_confidence: float) -> dict[str, Any]:
-        return super().metrics(min_confidence) | {"inspection": self.inspected.to_json(self.answers.threshold)}
+        rates = self.inspected.to_json(self.answers.threshold) | {"masks": self._masks.to_json()}
+        metrics = super().metrics(min_confidence) | {"inspection": rates, "conclusion": self._conclusion(rates)}
+        if not self.answers.inspection.has_head:
+            metrics.pop("at_min_confidence", None)
+        return metrics | {"date": date.today().isoformat(), "model_sha256": self._model_hash()}
+
+    def _conclusion(self, rates: dict[str, Any]) -> str:
+        caught = rates["defects"] - rates["escapes_count"]
+        found = [f"{caught:,} of {rates['defects']:,} defects"] if rates["defects"] else []
+        found += [f"{rates['false_rejects_count']:,} of {rates['good']:,} good parts"] if rates["good"] else []
+        if not rates["defects"]:
+            untested = "no defect was tested, so nothing is known of how many would pass"
+        elif not rates["good"]:
+            untested = "no good part was tested, so nothing is known of how many would be rejected"
+        else:
+            most = rates["escapes_interval"][1]
+            untested = f"up to {most:.0%} of such defects may pass, and no other kind of defect was tested"
+        return f"The model rejected {' and '.join(found) or 'nothing'}; {untested}."
+
+    def _model_hash(self) -> str | None:
+        return files.sha256(self.predictor.path) if self.predictor.path.is_file() else None
+
+    def suspects(self, data: DataSet, watcher: Watcher) -> list[Suspect] | None:
+        return super().suspects(data, watcher) if self.answers.inspection.has_head else None
 
     def warnings(self) -> list[str]:
+        if not self.answers.inspection.has_head:
+            return []
         remark = " A defect under the wrong name can still be rejected."
         return [one + remark if "mostly missed" in one else one for one in super().warnings()]
 
     def summary(self, metrics: dict[str, Any]) -> Iterator[str | Table]:
         inspection = metrics["inspection"]
+        yield metrics["conclusion"]
         for title, name, among, outcome in (
             ("Escapes", "escapes", "defects", "defects passed"),
             ("False rejects", "false_rejects", "good", "good parts were rejected"),
@@ -72,7 +110,32 @@ class InspectionReport(PictureReport):
             yield f"{title}: {percent(inspection[name])} ({counts}{interval})"
         auroc = "" if inspection["auroc"] is None else f"AUROC {inspection['auroc']:.3f}. "
         yield f"{auroc}The verdict rejects from a score of {inspection['threshold']:.4g}"
-        yield from super().summary(metrics)
+        if inspection["masks"]:
+            yield self.on_masks(inspection["masks"])
+        if self.answers.inspection.has_head:
+            yield from super().summary(metrics)
+
+    @staticmethod
+    def on_masks(masks: dict[str, Any]) -> str:
+        return (
+            f"The heat peaks on the defect in {masks['peaks_on_defect']:,} of the {masks['count']:,} pictures that "
+            f"have a mask. Their pixels' AUROC is {masks['pixel_auroc']:.3f}."
+        )
+
+    def oddest(self) -> list[tuple[str, np.ndarray | str]]:
+        """The oddest good parts of the training, if its records are still there."""
+        folder, data = export_folder(self.predictor.path), training_records(self.predictor)
+        if not (data and (folder / ODDEST_FILE).exists()):
+            return []
+        digests = json.loads((folder / ODDEST_FILE).read_bytes())
+        names = {
+            digest: name
+            for split in ("train", "validation")
+            for batch in data.listings(split)
+            for digest, name in zip(batch.digests.tolist(), batch.names, strict=True)
+        }
+        contents = dict(data.contents(set(digests)))
+        return [(names[digest], contents[digest]) for digest in digests if digest in contents]
 
     def changes_from(self, old: Predictor) -> Iterator[str]:
         if isinstance(old.answers, Verdicts) and old.answers.threshold != self.answers.threshold:

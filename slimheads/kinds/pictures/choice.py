@@ -9,6 +9,7 @@ from slimheads.core.watcher import Watcher
 from slimheads.data.records import DataSet
 from slimheads.kinds.pictures.inputs import ImageSpec
 from slimheads.modeling.network import WEIGHTS_FILE, network_named
+from slimheads.modeling.objective import objective_type
 from slimheads.support.errors import UserError
 from slimheads.training.options import TrainOptions
 
@@ -19,6 +20,9 @@ _TWO_TONE = 0.8  # The fraction of a picture's variance that two grey levels exp
 
 
 def choose_network(data: DataSet, options: TrainOptions, watcher: Watcher) -> str:
+    if objective_type(data.task).background(data.task) is not None:
+        watcher.note(f"Chose the network {PRETRAINED}, pretrained and frozen: it can learn what good parts look like.")
+        return PRETRAINED
     reason = None if options.weights else _reason_for_scratch(data, cast(ImageSpec, data.task.input))
     source = network_named(PRETRAINED).pretrained
     if reason is None and source and not options.weights:

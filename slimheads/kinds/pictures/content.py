@@ -20,7 +20,7 @@ from slimheads.data.packing.splits import digest
 from slimheads.data.sources.examples import Example, Listing
 from slimheads.kinds.pictures import large_jpegs, near_copies
 from slimheads.kinds.pictures.inputs import SMALLEST_SIDE, ImageSpec
-from slimheads.kinds.pictures.options import FilePackOptions, PicturePackOptions
+from slimheads.kinds.pictures.options import FilePackOptions, PicturePackOptions, Region
 from slimheads.support.parallel import chunked, cores, map_on_cores
 
 # By the number of pictures: enough to show a small defect, as far as a CPU can afford it.
@@ -28,6 +28,7 @@ _MAX_SIDES = ((3000, 448), (12_000, 256), (np.inf, 128))
 _PICTURES, _THUMBNAILS = "pictures", "thumbnails"  # Scratch files.
 _SIDE_STEP = 64  # Sides that are multiples of it need no second resizing in a pretrained network.
 _SAMPLE = 64
+_MUCH_SMALLER = 2.5
 _GREY_TOLERANCE = 6  # Compression leaves this much colour in a grey picture.
 _PIXELS_A_CHUNK = 4_000_000
 
@@ -58,10 +59,12 @@ class Picture(NamedTuple):
 
 def read(listing: Listing, options: PicturePackOptions, scratch: Path, watcher: Watcher) -> Content:
     """Moves the pictures that cannot be decoded from the listing's examples to its problems."""
-    seen = sampled(listing.examples, options)
+    seen = sampled(listing.examples, options, options.roi)
     max_side = options.max_side or next(side for most, side in _MAX_SIDES if len(listing.examples) <= most)
     height, width = options.image_size or _input_size([picture.size for picture in seen], max_side)
-    spec, digests, spans, _ = scan(listing, ImageSpec(height, width, 1), seen, options, scratch, watcher)
+    spec, digests, spans, sizes = scan(
+        listing, ImageSpec(height, width, 1, roi=options.roi), seen, options, scratch, watcher
+    )
 
     def find_similar(classes: np.ndarray) -> np.ndarray:
         # Generated pictures have no near-copies.
@@ -78,6 +81,11 @@ def read(listing: Listing, options: PicturePackOptions, scratch: Path, watcher: 
         depth = f"; 16-bit files are read as {spec.bit_depth}-bit (`bit_depth`)" if spec.bit_depth else ""
         colour = "colour" if spec.channels == 3 else "grey"
         watcher.note(f"Input: {spec.height}x{spec.width} (height x width, `image_size`), {colour}{depth}.")
+        if (factor := np.sqrt(np.median(sizes.prod(axis=1)) / (spec.height * spec.width))) >= _MUCH_SMALLER:
+            watcher.note(
+                f"The pictures are shrunk {factor:.1f} times, so marks under about {3 * factor:.0f} pixels are lost. "
+                "If those matter, cut the part out with `roi`."
+            )
         return spec
 
     return Content(digests, find_similar, choose_spec, spooled(scratch, spans))
@@ -102,8 +110,8 @@ def sample_rows(examples: Sequence[Example]) -> np.ndarray:
     return real[np.unique(np.linspace(0, len(real) - 1, _SAMPLE, dtype=int))]
 
 
-def sampled(examples: Sequence[Example], options: FilePackOptions) -> list[Picture]:
-    read_one = partial(_read, ImageSpec(1, 1, 3), options.bit_depth)
+def sampled(examples: Sequence[Example], options: FilePackOptions, roi: Region | None = None) -> list[Picture]:
+    read_one = partial(_read, ImageSpec(1, 1, 3, roi=roi), options.bit_depth)
     with ThreadPoolExecutor(cores()) as pool:
         pictures = list(pool.map(read_one, (examples[row].content for row in sample_rows(examples))))
     return [picture for picture in pictures if not picture.failure]
@@ -175,9 +183,9 @@ def _read_chunk(spec: ImageSpec, bit_depth: int | None, sources: list[images.Ima
 
 
 def _read(spec: ImageSpec, bit_depth: int | None, source: images.ImageInput) -> Picture:
-    jpeg = None if spec.keeps_size else large_jpegs.reduced(source, spec.height, spec.width)
+    jpeg = None if spec.keeps_size or spec.roi else large_jpegs.reduced(source, spec.height, spec.width)
     try:
-        loaded = jpeg.pixels if jpeg else images.load(source)
+        loaded = jpeg.pixels if jpeg else spec.within_roi(images.load(source))
         bits = images.bits_needed(loaded)
         pixels = images.flatten(loaded, bit_depth or max(bits or 8, spec.bit_depth or 8))
     except BadInput as error:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import cv2
@@ -26,12 +26,13 @@ class ImageSpec(InputSpec):
     width: int
     channels: int
     bit_depth: int | None = None  # Bits in use in 16-bit files; None if the data set had no such file.
+    roi: tuple[int, int, int, int] | None = field(default=None, kw_only=True)  # Left, top, width and height.
 
     kind: ClassVar = "image"
     tensor: ClassVar = "image_tensor"
     dtype: ClassVar = np.uint8
     rule: ClassVar = {"resize_rule": "stretch the whole picture to the input size with OpenCV's INTER_AREA"}
-    preparation: ClassVar = ("bit_depth",)
+    preparation: ClassVar = ("bit_depth", "roi")
     sample_name: ClassVar = "sample_input.png"
     comes_in_files: ClassVar = True
 
@@ -51,6 +52,10 @@ class ImageSpec(InputSpec):
     @property
     def content_key(self) -> str:
         return "image/encoded"
+
+    def to_json(self) -> dict[str, Any]:
+        """Without an unused `roi`, which would change every data set's fingerprint."""
+        return {name: value for name, value in super().to_json().items() if name != "roi" or value}
 
     def within(self, side: int) -> "ImageSpec":
         """Scaled down, if need be, to the area of a square of that side."""
@@ -78,7 +83,16 @@ class ImageSpec(InputSpec):
         return self.fit(self.shown(source))
 
     def shown(self, source: Any) -> np.ndarray:
-        return images.flatten(images.load(source), self.bit_depth)
+        return images.flatten(self.within_roi(images.load(source)), self.bit_depth)
+
+    def within_roi(self, pixels: np.ndarray) -> np.ndarray:
+        if not self.roi:
+            return pixels
+        left, top, width, height = self.roi
+        if left + width > pixels.shape[1] or top + height > pixels.shape[0]:
+            size = f"{pixels.shape[1]} pixels wide and {pixels.shape[0]} high"
+            raise BadInput(f"it is {size}, so the region {left},{top},{width},{height} does not fit. Give whole frames")
+        return np.ascontiguousarray(pixels[top : top + height, left : left + width])
 
     def fit(self, pixels: np.ndarray) -> np.ndarray:
         """Opaque 8-bit pixels `[any height, any width, 1 or 3]` -> the model's channels, then its size."""
@@ -106,6 +120,7 @@ class ImageSpec(InputSpec):
         # Enlarged unevenly, so that a wrong resize rule, or swapped sides, shows. Odd sides leave no mean to round
         # from exactly one half, where ports of the rule may differ.
         width, height = round(self.width * 2.3) | 1, round(self.height * 1.6) | 1
+        left, top, width, height = self.roi or (0, 0, width, height)
         across, down = np.meshgrid(np.linspace(0, 1, width), np.linspace(0, 1, height))
         pixels = np.dstack([230 - 60 * across, 170 + 70 * down, 200 - 50 * across * down]).astype(np.uint8)
         corners = np.array([(0.25, 0.2), (0.75, 0.2), (0.42, 0.85)]) * (width, height)  # The digit 7.
@@ -113,11 +128,13 @@ class ImageSpec(InputSpec):
         cv2.polylines(pixels, [corners.astype(np.int32)], False, (150, 30, 70), stroke, cv2.LINE_AA)
         if self.channels == 1:
             pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)[..., None]
+        if self.roi:
+            pixels = np.pad(pixels, ((top, 5), (left, 9), (0, 0)))
         return image_files.encode_png(pixels), pixels
 
     def extended_by(self, newer: "ImageSpec") -> "ImageSpec":
         # The records' pictures are already 8-bit, so new files must be read at their depth.
-        return replace(self, bit_depth=newer.bit_depth or self.bit_depth)
+        return replace(self, bit_depth=newer.bit_depth or self.bit_depth, roi=newer.roi)
 
     def differences(self, stored: "ImageSpec") -> list[str]:
         warnings = []
@@ -126,6 +143,11 @@ class ImageSpec(InputSpec):
             warnings.append(
                 f"The records hold {stored.shape} pictures and the model takes {self.shape}, so they were resized "
                 "twice. Pack them with the model's `image_size` for its exact answers."
+            )
+        if stored.roi != self.roi:
+            wanted = f"with `roi` {','.join(map(str, self.roi))}" if self.roi else "without `roi`"
+            raise UserError(
+                f"The records show another region of the pictures than the model takes. Pack them {wanted}."
             )
         if stored.bit_depth and stored.bit_depth != (self.bit_depth or 16):
             warnings.append(

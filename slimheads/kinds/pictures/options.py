@@ -1,13 +1,26 @@
 """The options for pictures. Lines of print share those about files."""
 
 from dataclasses import dataclass
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from slimheads.core import options as rules
 from slimheads.core.options import BitDepth, FilePath, Fraction, ImageSize, Pattern, Switch, Text, option
 from slimheads.data.options import PackOptions, SourceOptions
 from slimheads.kinds.classes.options import ClassPackOptions, ClassTrainOptions
 from slimheads.training.options import Rate
+
+
+def _region(value: Any) -> tuple[int, ...]:
+    whole, side = (rules.number(int, least, 2**16, "") for least in (0, 8))
+    left, top, width, height = value.split(",") if isinstance(value, str) else value
+    return whole.parse(left), whole.parse(top), side.parse(width), side.parse(height)
+
+
+_REGION = "LEFT,TOP,WIDTH,HEIGHT"
+Region = Annotated[
+    tuple[int, int, int, int],
+    rules.Rule(f"{_REGION} in pixels, with sides from 8", _region, lambda box: [",".join(map(str, box))], _REGION),
+]
 
 
 @dataclass(frozen=True)
@@ -38,6 +51,7 @@ class PicturePackOptions(FilePackOptions, ClassPackOptions):
     max_side: Annotated[int, rules.number(int, 16, 1024, "from 16 to 1024")] | None = option(
         "scale down to the area of this square (default: 448, and less for large sets)"
     )
+    roi: Region | None = option("use only this region of each picture, in training and in every runtime")
 
 
 @dataclass(frozen=True)

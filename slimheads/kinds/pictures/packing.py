@@ -99,7 +99,7 @@ class PicturePacking(FilePacking, ClassPacking):
             height, width, _ = parent_input.shape
             if options.image_size not in (None, (height, width)):
                 raise UserError(f"The run in `init_from` takes {height}x{width} pictures. Leave out `image_size`.")
-            return replace(options, image_size=(height, width))
+            return replace(options, image_size=(height, width), roi=options.roi or cast(ImageSpec, parent_input).roi)
         is_small = max_side and max_side < 256 and not (options.image_size or options.max_side)
         return replace(options, max_side=max_side) if is_small else options
 

@@ -24,6 +24,7 @@ from slimheads.kinds.pictures.options import PictureTrainOptions
 from slimheads.kinds.pictures.trial import choose_pooling
 from slimheads.modeling.network import Network, Values
 from slimheads.modeling.runs import Run
+from slimheads.support.tf import Tensor
 from slimheads.training.features import Extractor
 
 OBJECTIVE, default_network = Classes, choose_network
@@ -87,7 +88,7 @@ class PictureTraining(ClassTraining):
     def _junk(self) -> tuple[list[str], np.ndarray]:
         """The kinds of junk that no class of the set resembles, and some of its pictures."""
         task = self.data.task
-        if not task.exclusive:
+        if not (task.exclusive and self.has_head):
             return [], np.empty(0)
         pictures, labels = self.data.head("train", int(np.clip(_JUNK_BYTES // example_bytes(task), 200, _MOST_JUNK)))
         return junk.kinds_to_teach(pictures, task.truths(labels)[:, 0]), pictures
@@ -105,11 +106,14 @@ class SmallBatchTraining(PictureTraining):
 class ProbedNetwork(Network):
     working_sides: Mapping[str, int]  # By pooling: the side of the square whose area a picture is resized to.
     side_step: int  # The working size's sides are multiples of this.
+    # What `frozen` gives, and from the same pass a map of features that describe small patches.
+    with_patches: Callable[[Tensor, Architecture], tuple[Tensor, Tensor]]
+    patch_side: int  # As `working_sides`, where patches are used.
 
-    def working_size(self, shape: tuple[int, ...], pooling: str) -> tuple[int, int]:
+    def working_size(self, shape: tuple[int, ...], working_side: int) -> tuple[int, int]:
         """Small pictures are enlarged only so far, and large ones shrunk only by half, since that skips pixels."""
         side = math.sqrt(shape[0] * shape[1])
-        zoom = np.clip(self.working_sides[pooling] / side, 0.5, max(1.75, _LEAST_WORKING_SIDE / side))
+        zoom = np.clip(working_side / side, 0.5, max(1.75, _LEAST_WORKING_SIDE / side))
         zoom = 1 if abs(zoom - 1) < 0.15 else zoom  # Resizing by a little only blurs.
         height, width = (max(1, round(length * zoom / self.side_step)) * self.side_step for length in shape[:2])
         return height, width
@@ -121,15 +125,21 @@ class ProbeTraining(PictureTraining):
     is_quick: ClassVar = True
 
     def pooling(self) -> str:
-        return "global"  # Until `try_out`.
+        """Until `try_out`. With no head yet, it is the one that a later run will want for defects."""
+        is_local = not self.has_head and "local" in self.network.poolings and len(self.data.task.heads) == 1
+        return "local" if is_local else "global"
 
     def architecture(self, pooling: str) -> Architecture:
-        size = cast(ProbedNetwork, self.network).working_size(self.data.task.input.shape, pooling)
+        network = cast(ProbedNetwork, self.network)
+        side = network.working_sides[pooling] if self.background is None else network.patch_side
+        size = network.working_size(self.data.task.input.shape, side)
         return replace(
             super().architecture(pooling), working_size=self.parent.architecture.working_size if self.parent else size
         )
 
     def recipe(self, pooling: str) -> Recipe:
+        if not self.has_head:  # One token step, so that the run has a checkpoint like any other.
+            return replace(super().recipe(pooling), num_steps=1, batch_size=2)
         is_cached = not self.options.given_for(Augmentation).keys() - {"flip"}
         folds = (3 if pooling == "local" else 5) if is_cached and self.data.count("train") <= _MOST_TO_FOLD else 0
         return replace(super().recipe(pooling), folds=folds)
@@ -147,7 +157,11 @@ class ProbeTraining(PictureTraining):
 
     def fit_statistics(self, run: Run, pool: Pool | None, known: Values, is_new: bool) -> tuple[Run, Values]:
         is_cached = pool and pool.holds_features
-        sample = pool.inputs[:256] if pool and is_cached else Extractor(run, known)(self.data.head("train", 128)[0])
+        sample = (
+            pool.inputs[:256]
+            if pool and is_cached
+            else Extractor(run, known)(self.data.head("train", 128 if self.has_head else 2)[0])
+        )
         return run, known | probe.standardisation(self.name, sample)
 
     def fold_start(self, run: Run, pool: Pool, known: Values) -> Values:

@@ -13,32 +13,46 @@ from slimheads.support.tf import Tensor, slim, tf
 
 PATCH = 14
 _WIDTH, _LAYERS, _HEADS = 384, 12, 6
+_PATCH_LAYERS = 6, 9
 _TRAINED_GRID = 37  # Patches a side, for which the positions were learned.
 
 
-def tokens(inputs: Tensor) -> Tensor:
-    """`[N, H, W, 3]` -> the class token and then a token for each patch, `[N, 1 + H/14 x W/14, 384]`."""
+def tokens(inputs: Tensor) -> list[Tensor]:
+    """`[N, H, W, 3]` -> after each layer and at the end, the class token and the patches', `[N, 1 + patches, 384]`."""
     patches = slim.conv2d(inputs, _WIDTH, PATCH, PATCH, "VALID", activation_fn=None, trainable=False, scope="patches")
     _, rows, columns, _ = patches.shape.as_list()
     net = tf.pad(tf.reshape(patches, [-1, rows * columns, _WIDTH]), [[0, 0], [1, 0], [0, 0]]) + _positions(
         rows, columns
     )
+    outputs = []
     for layer in range(_LAYERS):
         with tf.variable_scope(f"layer{layer}"):
             attended = transformer.attention(transformer.layer_norm(net, "norm1"), _HEADS)
             net += attended * transformer.frozen_vector("layer_scale1", _WIDTH)
             fed = transformer.feed_forward(transformer.layer_norm(net, "norm2"))
             net += fed * transformer.frozen_vector("layer_scale2", _WIDTH)
-    return transformer.layer_norm(net, "layernorm")
+        outputs.append(net)
+    return [*outputs, transformer.layer_norm(net, "layernorm")]
 
 
 def features(inputs: Tensor, architecture: Architecture) -> Tensor:
-    """The patches' tokens as a map, with the class token beside them at every location: `[N, H/28, W/28, 768]`."""
+    return with_patches(inputs, architecture)[0]
+
+
+def with_patches(inputs: Tensor, architecture: Architecture) -> tuple[Tensor, Tensor]:
+    """The last tokens as a map, with the class token beside them at every location: `[N, H/28, W/28, 768]`.
+
+    A patch is its tokens from two middle layers, each at unit length.
+    """
     inputs = imagenet.resized(inputs, architecture)
     rows, columns = (int(side) // PATCH for side in inputs.shape[1:3])
-    whole, patches = tf.split(tokens(inputs), [1, rows * columns], axis=1)
+    outputs = tokens(inputs)
+    whole, patches = tf.split(outputs[-1], [1, rows * columns], axis=1)
     both = tf.concat([patches, tf.tile(whole, [1, rows * columns, 1])], axis=2)
-    return slim.avg_pool2d(tf.reshape(both, [-1, rows, columns, 2 * _WIDTH]), 2)
+    middle = [tf.split(outputs[layer - 1], [1, rows * columns], axis=1)[1] for layer in _PATCH_LAYERS]
+    middle = [one / tf.sqrt(tf.reduce_mean(one * one, axis=2, keepdims=True) * _WIDTH) for one in middle]
+    shape = [-1, rows, columns, 2 * _WIDTH]
+    return slim.avg_pool2d(tf.reshape(both, shape), 2), tf.reshape(tf.concat(middle, axis=2), shape)
 
 
 def rename_weights(tensors: Values) -> Values:

@@ -34,14 +34,23 @@ def stages(inputs: Tensor) -> list[Tensor]:
 
 
 def features(inputs: Tensor, architecture: Architecture) -> Tensor:
-    """For local pooling, the middle stages at a stride of 16; else the top with the middle's extremes, at 64."""
+    return with_patches(inputs, architecture)[0]
+
+
+def with_patches(inputs: Tensor, architecture: Architecture) -> tuple[Tensor, Tensor]:
+    """For local pooling, the middle stages at a stride of 16; else the top with the middle's extremes, at 64.
+
+    A patch is the middle stages with two wider views: the mean of their neighbours, and the next stage.
+    """
     outputs = stages(imagenet.resized(inputs, architecture))
     middle = tf.concat([slim.avg_pool2d(outputs[2], 2), outputs[3], outputs[4]], axis=3)
+    wider = tf.image.resize_bilinear(outputs[5], middle.shape[1:3], half_pixel_centers=True)
+    patches = tf.concat([middle, slim.avg_pool2d(middle, 3, 1, "SAME"), wider], axis=3)
     if architecture.pooling == "local":
-        return middle
+        return middle, patches
     # The early stages know the colours and textures that the top has learned to ignore.
     whole = [slim.avg_pool2d(net, cell, cell) for net, cell in ((outputs[7], 2), (outputs[5], 2), (outputs[1], 16))]
-    return tf.concat([*whole, *_mean_and_extremes(middle, 4)], axis=3)
+    return tf.concat([*whole, *_mean_and_extremes(middle, 4)], axis=3), patches
 
 
 def rename_weights(tensors: Values) -> Values:
