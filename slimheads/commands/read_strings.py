@@ -1,6 +1,7 @@
 """Read whole strings from camera frames. Each gets a status: ok, uncertain, no_match or no_text."""
 
 import argparse
+import math
 import os
 import sys
 from collections.abc import Iterator
@@ -11,24 +12,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 from slimheads.commands.console import print_error, print_json_line, stream_table
 from slimheads.commands.flags import add_options
 from slimheads.commands.predict import AnswerOptions
-from slimheads.core.options import FilePath, Fraction, Rule, option
+from slimheads.core.options import FilePath, Fraction, option, region
 from slimheads.support.errors import UserError
 
 if TYPE_CHECKING:
     from slimheads.kinds.lines.reading.reader import Reading
 
 
-def _region(text: str) -> tuple[int, ...]:
-    left, top, width, height = map(int, text.split(","))
-    if min(left, top) < 0 or min(width, height) < 1:
-        raise ValueError
-    return left, top, width, height
-
-
 @dataclass(frozen=True)
 class _ReadOptions(AnswerOptions):
     model_path: FilePath | None = option("an exported model of lines (default: the one that ships with slimheads)")
-    roi: Annotated[Any, Rule("X,Y,WIDTH,HEIGHT in pixels", _region)] = option(
+    roi: Annotated[Any, region(1, math.inf, "X,Y,WIDTH,HEIGHT in pixels")] = option(
         "look only here", metavar="X,Y,WIDTH,HEIGHT"
     )
     min_confidence: Fraction = option("below this a reading is uncertain", 0.9)

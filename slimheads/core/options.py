@@ -116,6 +116,17 @@ def number(kind: type, low: float, high: float, wanted: str) -> Rule:
     return Rule(wanted, parse)
 
 
+def region(least_side: int, most: float, wanted: str) -> Rule:
+    """Left, top, width and height: a list, or `a,b,c,d`."""
+    offset, side = number(int, 0, most, wanted), number(int, least_side, most, wanted)
+
+    def parse(value: Any) -> tuple[int, ...]:
+        left, top, width, height = value.split(",") if isinstance(value, str) else value
+        return offset.parse(left), offset.parse(top), side.parse(width), side.parse(height)
+
+    return Rule(wanted, parse, lambda box: [",".join(map(str, box))], "LEFT,TOP,WIDTH,HEIGHT")
+
+
 def one_of(*choices: Any) -> Rule:
     by_text = {str(choice): choice for choice in choices}
     return Rule(f"one of {', '.join(by_text)}", lambda value: by_text[str(value)], metavar="|".join(by_text))

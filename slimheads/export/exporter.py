@@ -176,6 +176,8 @@ def _held_out(run: Run, values: Values, description: Description, validation: It
     """The out-of-fold predictions; or else, unless it trained on them, the checkpoint's on the validation examples."""
     if run.recipe.folds:
         return run.folds()
+    if not run.architecture.has_head:
+        return None
     with closing(InferenceGraph.build(run, values, description, folded=False)) as graph:
         examples = validation if graph.uncalibrated else ()
         batches = [(graph.run(graph.uncalibrated, inputs), *rest) for inputs, *rest in examples if len(inputs)]

@@ -52,6 +52,12 @@ def in_background(work: Callable[[], R]) -> Future[R]:
     return result
 
 
+def map_on_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """A thread a core, for work that releases the interpreter's lock."""
+    with ThreadPoolExecutor(cores()) as pool:
+        return list(pool.map(function, items))
+
+
 def map_on_cores(function: Callable[[T], R], chunks: Iterable[T], workers: int | None = None) -> Iterator[R]:
     """Like `map`, in `workers` processes (default: one a core). The caller's script needs no `__main__` guard."""
     workers = min(workers or cores(), _MOST_WORKERS)

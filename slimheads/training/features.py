@@ -3,7 +3,6 @@
 import hashlib
 import shutil
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -23,7 +22,7 @@ from slimheads.modeling.trunk import Trunk
 from slimheads.modeling.variables import assign, variables_by_name
 from slimheads.support import files
 from slimheads.support.errors import UserError
-from slimheads.support.parallel import cores
+from slimheads.support.parallel import map_on_threads
 from slimheads.support.tf import Tensor, tf
 
 
@@ -44,11 +43,12 @@ class Extractor:
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         session, network = self._session, self._run.network
         order = np.argsort(self._run.task.input.lengths(inputs), kind="stable")  # So that a part has little padding.
-        with ThreadPoolExecutor(cores()) as pool:
-            size = network.frozen_batch
-            parts = (inputs[order[at : at + size]] for at in range(0, len(inputs), size))
-            results = pool.map(lambda part: session.run(None, {"inputs": part})[0].astype(network.feature_type), parts)
-            return np.concatenate(list(results))[np.argsort(order)]
+        size = network.frozen_batch
+        parts = (inputs[order[at : at + size]] for at in range(0, len(inputs), size))
+        results = map_on_threads(
+            lambda part: session.run(None, {"inputs": part})[0].astype(network.feature_type), parts
+        )
+        return np.concatenate(results)[np.argsort(order)]
 
     @cached_property
     def _session(self) -> Any:

@@ -5,7 +5,6 @@ remembered one. This is the method of PatchCore (Roth and others, 2022).
 """
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from scipy import stats
 
 from slimheads.kinds.classes.locations import smoothed
 from slimheads.modeling.layers import global_pool
-from slimheads.support.parallel import cores
+from slimheads.support.parallel import map_on_threads
 from slimheads.support.stored import npz_values
 from slimheads.support.tf import Tensor, tf
 
@@ -140,5 +139,4 @@ def _log_mean(squared_distances: np.ndarray) -> np.ndarray:
 
 
 def _for_each(work: Callable[[int], np.ndarray], parts: np.ndarray) -> np.ndarray:
-    with ThreadPoolExecutor(cores()) as pool:
-        return np.stack(list(pool.map(work, parts)))
+    return np.stack(map_on_threads(work, parts))

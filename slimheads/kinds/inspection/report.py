@@ -128,14 +128,13 @@ class InspectionReport(PictureReport):
         if not (data and (folder / ODDEST_FILE).exists()):
             return []
         digests = json.loads((folder / ODDEST_FILE).read_bytes())
-        names = {
-            digest: name
-            for split in ("train", "validation")
-            for batch in data.listings(split)
-            for digest, name in zip(batch.digests.tolist(), batch.names, strict=True)
-        }
-        contents = dict(data.contents(set(digests)))
-        return [(names[digest], contents[digest]) for digest in digests if digest in contents]
+        found: dict[int, tuple[str, np.ndarray | str]] = {}
+        for batch in (batch for split in ("train", "validation") for batch in data.batches(split)):
+            for row in np.flatnonzero(np.isin(batch.digests, digests)).tolist():
+                found[int(batch.digests[row])] = batch.names[row], batch.shown(row)
+            if found.keys() >= set(digests):
+                break
+        return [found[digest] for digest in digests if digest in found]
 
     def changes_from(self, old: Predictor) -> Iterator[str]:
         if isinstance(old.answers, Verdicts) and old.answers.threshold != self.answers.threshold:

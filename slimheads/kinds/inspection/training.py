@@ -90,7 +90,7 @@ class Inspecting(Classes):
     def outputs(self, prediction: Tensors) -> Tensors:
         unfamiliar, own = prediction.get(_UNFAMILIAR), _of_head(prediction)
         if not self.architecture.has_head:
-            return {} if unfamiliar is None else self._without_head(unfamiliar, prediction[HEAT_MAP])
+            return self._without_head(unfamiliar, prediction[HEAT_MAP])
         outputs = super().outputs(own)
         with tf.name_scope("answer"):
             others = (prediction[name] for name in (_UNFAMILIAR, _BY_FOLDS) if name in prediction)

@@ -1,7 +1,6 @@
 """Decoding a set's pictures on all cores, and settling the input's size, channels and bit depth from them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -21,7 +20,7 @@ from slimheads.data.sources.examples import Example, Listing
 from slimheads.kinds.pictures import large_jpegs, near_copies
 from slimheads.kinds.pictures.inputs import SMALLEST_SIDE, ImageSpec
 from slimheads.kinds.pictures.options import FilePackOptions, PicturePackOptions, Region
-from slimheads.support.parallel import chunked, cores, map_on_cores
+from slimheads.support.parallel import chunked, map_on_cores, map_on_threads
 
 # By the number of pictures: enough to show a small defect, as far as a CPU can afford it.
 _MAX_SIDES = ((3000, 448), (12_000, 256), (np.inf, 128))
@@ -112,8 +111,7 @@ def sample_rows(examples: Sequence[Example]) -> np.ndarray:
 
 def sampled(examples: Sequence[Example], options: FilePackOptions, roi: Region | None = None) -> list[Picture]:
     read_one = partial(_read, ImageSpec(1, 1, 3, roi=roi), options.bit_depth)
-    with ThreadPoolExecutor(cores()) as pool:
-        pictures = list(pool.map(read_one, (examples[row].content for row in sample_rows(examples))))
+    pictures = map_on_threads(read_one, (examples[row].content for row in sample_rows(examples)))
     return [picture for picture in pictures if not picture.failure]
 
 

@@ -1,7 +1,7 @@
 """The options for pictures. Lines of print share those about files."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 from slimheads.core import options as rules
 from slimheads.core.options import BitDepth, FilePath, Fraction, ImageSize, Pattern, Switch, Text, option
@@ -9,17 +9,8 @@ from slimheads.data.options import PackOptions, SourceOptions
 from slimheads.kinds.classes.options import ClassPackOptions, ClassTrainOptions
 from slimheads.training.options import Rate
 
-
-def _region(value: Any) -> tuple[int, ...]:
-    whole, side = (rules.number(int, least, 2**16, "") for least in (0, 8))
-    left, top, width, height = value.split(",") if isinstance(value, str) else value
-    return whole.parse(left), whole.parse(top), side.parse(width), side.parse(height)
-
-
-_REGION = "LEFT,TOP,WIDTH,HEIGHT"
 Region = Annotated[
-    tuple[int, int, int, int],
-    rules.Rule(f"{_REGION} in pixels, with sides from 8", _region, lambda box: [",".join(map(str, box))], _REGION),
+    tuple[int, int, int, int], rules.region(8, 2**16, "LEFT,TOP,WIDTH,HEIGHT in pixels, with sides from 8")
 ]
 
 
