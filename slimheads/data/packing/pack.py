@@ -1,7 +1,7 @@
 """The packing step, from a source to a data set on disk."""
 
 import shutil
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
@@ -53,7 +53,10 @@ def pack(packing: Packing, output: Path, watcher: Watcher = SILENT) -> DataSet:
         similar = np.arange(len(examples)) if options.nogroup_similar else content.find_similar(labelled.classes)
         before = earlier_splits(earlier, content, options, watcher)
         candidates = splits.Candidates(examples, content.digests, labelled.classes, similar, before)
-        assigned = splits.assign(candidates, options.split, watcher)
+        split = options.split
+        if split.validation_fraction is None and sum(len(head.classes) for head in labelled.heads) == 1:
+            split = replace(split, validation_fraction=0)  # One class leaves nothing to choose or to calibrate.
+        assigned = splits.assign(candidates, split, watcher)
         assigned.splits[dropped] = splits.LEFT_OUT
         if TRAIN not in assigned.splits:
             raise UserError("The source has no training examples. Check its path.")

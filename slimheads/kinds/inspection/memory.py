@@ -102,7 +102,7 @@ def _odd_parts(maps: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -
     A patch counts as usual only if several other parts have its like, so two equal defects do not vouch for each other.
     """
     most = int(_MOST_ODD * len(maps))
-    references = rng.permutation(np.unique(groups, return_index=True)[1])[: _REFERENCES + 1]
+    references = rng.permutation(np.sort(np.unique(groups, return_index=True)[1]))[: _REFERENCES + 1]
     if not most or len(references) <= _RANK:
         return np.empty(0, int)
 

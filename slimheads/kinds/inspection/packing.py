@@ -38,6 +38,9 @@ class PictureInspection(_WithGoodClass, PicturePacking):
     accepts: ClassVar = (*PicturePacking.accepts, InspectionPackOptions)
     takes_one_class: ClassVar = True
 
+    def only_class(self) -> str | None:
+        return self.options.good_class
+
 
 class TextInspection(_WithGoodClass, TextPacking):
     accepts: ClassVar = (*TextPacking.accepts, InspectionPackOptions)

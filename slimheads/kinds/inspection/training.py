@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict, replace
 from functools import reduce
 from itertools import chain
+from operator import itemgetter
 from typing import Any, ClassVar, cast
 
 import numpy as np
@@ -60,7 +61,9 @@ class Inspecting(Classes):
         elif len(set(groups)) < _FEWEST_PARTS:
             lack = f"there are under {_FEWEST_PARTS} separate good parts to learn from (near-copies count as one)"
         else:
-            learned = Memory.of(_patches(run, data, is_chosen, known, watcher), groups, digests, run.recipe.seed)
+            order = np.argsort(digests)  # So that adding defects, which reorders the records, changes no memory.
+            maps = np.stack(itemgetter(*order)(_patches(run, data, is_chosen, known, watcher)))
+            learned = Memory.of(maps, groups[order], digests[order], run.recipe.seed)
             files.write_whole(path, npz_bytes(vars(learned)))
             if odd := names[np.isin(digests, learned.left_out)].tolist():
                 watcher.note(f"{len(odd)} of the good parts are unlike the rest, and were left out: {some(odd)}.")
@@ -181,8 +184,8 @@ def _features(trunk: Trunk, preprocessed: Tensor) -> tuple[Tensor, Tensor]:
         return cast(ProbedNetwork, trunk.network).with_patches(preprocessed, trunk.architecture)
 
 
-def _patches(run: Run, data: DataSet, is_chosen: np.ndarray, known: Values, watcher: Watcher) -> np.ndarray:
-    """`[chosen examples, locations, features]`."""
+def _patches(run: Run, data: DataSet, is_chosen: np.ndarray, known: Values, watcher: Watcher) -> list[np.ndarray]:
+    """`[locations, features]` for each chosen example."""
     extract = Extractor(run, known, lambda trunk, inputs: _features(trunk, inputs)[1])
     maps: list[np.ndarray] = []
     with watcher.progress("Learning what good parts look like", int(is_chosen.sum())) as advance:
@@ -191,7 +194,7 @@ def _patches(run: Run, data: DataSet, is_chosen: np.ndarray, known: Values, watc
             if wanted.any():
                 maps += [one.reshape(-1, one.shape[2]) for one in extract(batch.inputs[wanted])]
                 advance(len(maps))
-    return np.stack(maps)
+    return maps
 
 
 def _good_parts(run: Run, data: DataSet) -> tuple[np.ndarray, ...]:
@@ -202,7 +205,7 @@ def _good_parts(run: Run, data: DataSet) -> tuple[np.ndarray, ...]:
         for field in ("names", "digests", "labels", "groups")
     )
     good = np.flatnonzero(good_and_defects(data.task, labels)[0])
-    is_chosen = np.isin(np.arange(len(names)), np.random.default_rng(run.recipe.seed).permutation(good)[:_MOST_PARTS])
+    is_chosen = np.isin(np.arange(len(names)), good[np.argsort(digests[good])[-_MOST_PARTS:]])
     return names[is_chosen], digests[is_chosen], groups[is_chosen], is_chosen
 
 

@@ -167,6 +167,6 @@ NETWORKS = {
         with_patches=dinov2.with_patches,
         patch_side=392,
         side_step=2 * dinov2.PATCH,
-        max_side=320,
+        max_side=392,
     ),
 }

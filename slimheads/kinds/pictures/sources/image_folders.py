@@ -29,22 +29,22 @@ class _Place(NamedTuple):
         return self.folders[0] if self.folders else None
 
 
-def read_folder(folder: Path, label_pattern: str | None) -> Listing:
+def read_folder(folder: Path, label_pattern: str | None, only_class: str | None = None) -> Listing:
+    """`only_class` is that of all pictures, should nothing else give them one."""
     listing = Listing()
     names = _without_generated(folder, list(image_names(folder, listing.pass_over)), listing)
     if not names:
         raise UserError(f"{folder} holds no images. Point `images_path` at your pictures, or run generate_train_data.")
-    folder, names = _past_wrappers(folder, names)
-    if not generated.read_description(folder):
-        masks = masks_among(folder, names)
-        for name in sorted(masks):
-            listing.pass_over(f"{folder}/{name}", "a mask, which is no class")
-        folder, names = _past_wrappers(folder, [name for name in names if name not in masks])
+    folder, names = _without_masks(*_past_wrappers(folder, names), listing)
     places = _places(folder, {_parent(name) for name in names})
     has_class_folders = any(place.class_folder not in (None, NONE_CLASS) for place in places.values())
 
     listing.origin = generated.read_description(folder) or {}
-    if not (label_pattern or has_class_folders or listing.origin):
+    is_unlabelled = not (label_pattern or has_class_folders or listing.origin)
+    if is_unlabelled and only_class:
+        listing.notes.append(f"{folder} has no class folders, so all of its pictures count as '{only_class}'.")
+        places = {name: place._replace(folders=place.folders or [only_class]) for name, place in places.items()}
+    elif is_unlabelled:
         if not any(_NUMBERED.fullmatch(stem(name)) for name in names):
             raise UserError(
                 f"{folder} has no class folders, and {names[0]} is not named image<N>_<label>. "
@@ -73,6 +73,15 @@ def read_folder(folder: Path, label_pattern: str | None) -> Listing:
             example.groups = (stem(name).rpartition("@")[0],)
         listing.examples.append(example)
     return listing
+
+
+def _without_masks(folder: Path, names: list[str], listing: Listing) -> tuple[Path, list[str]]:
+    if generated.read_description(folder):
+        return folder, names
+    masks = masks_among(folder, names)
+    for name in sorted(masks):
+        listing.pass_over(f"{folder}/{name}", "a mask, which is no class")
+    return _past_wrappers(folder, [name for name in names if name not in masks])
 
 
 def _labels_of(
