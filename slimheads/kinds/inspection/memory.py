@@ -19,12 +19,12 @@ from slimheads.support.tf import Tensor, tf
 
 FILE_NAME = "good_parts.npz"  # In the run folder.
 SIZE = 2000  # Patches, however many parts there are.
-_POWER = 16  # A picture's distance is this power mean of its patches' distances, so the worst few decide it.
 _CANDIDATES = 30_000
 _PROJECTED = 64  # Distances survive a random projection to so many dimensions well enough for choosing.
 _REFERENCES, _RANK = 12, 3
 _ODD_DEVIATIONS, _MOST_ODD = 3.5, 0.06
 _LEAST_SPREAD = 0.02
+_FLOOR = 5e-3  # Its power must not underflow.
 _WARM = 0.8  # The squared distance, in limits, from which the heat map shows a place.
 
 
@@ -33,14 +33,15 @@ class Memory:
     patches: np.ndarray  # [SIZE, features]
     log_distances: np.ndarray  # Of each remembered part, from the patches of the other groups.
     ranked: np.ndarray  # The ids of all parts, the oddest first. Those that are unlike the rest were left out.
+    power: int = 16  # A picture's distance is this power mean of its patches', so the worst few decide it.
 
     @staticmethod
-    def of(maps: np.ndarray, groups: np.ndarray, ids: np.ndarray, seed: int) -> "Memory":
+    def of(maps: np.ndarray, groups: np.ndarray, ids: np.ndarray, seed: int, power: int = 16) -> "Memory":
         """`maps` are the good parts' patches, `[parts, locations, features]`. There must be two groups or more."""
         rng = np.random.default_rng(seed)
         projection = rng.standard_normal((maps.shape[2], _PROJECTED), np.float32)
         projected = _for_each(lambda part: maps[part].astype(np.float32) @ projection, np.arange(len(maps)))
-        odd = _odd_parts(projected, groups, rng)
+        odd = _odd_parts(projected, groups, power, rng)
         kept = np.setdiff1d(np.arange(len(maps)), odd)
 
         candidates = rng.permutation(len(kept) * maps.shape[1])[:_CANDIDATES]
@@ -50,10 +51,10 @@ class Memory:
 
         def held_out(part: int) -> np.ndarray:
             is_other = owners != groups[part]  # All are its own only where every part looks exactly the same.
-            return _log_mean(_squared_distances(maps[part], patches[is_other] if is_other.any() else patches))
+            return _log_mean(_squared_distances(maps[part], patches[is_other] if is_other.any() else patches), power)
 
         log_distances = _for_each(held_out, kept)
-        return Memory(patches, log_distances, ids[np.r_[odd, kept[np.argsort(-log_distances)]]])
+        return Memory(patches, log_distances, ids[np.r_[odd, kept[np.argsort(-log_distances)]]], power)
 
     @staticmethod
     def in_run(folder: Path) -> "Memory | None":
@@ -87,16 +88,16 @@ class Memory:
             products = tf.nn.conv2d(maps, (2 * self.patches.T / unit).astype(np.float32)[None, None], 1, "VALID")
             closeness = tf.nn.bias_add(products, (-np.square(self.patches).sum(axis=1) / unit).astype(np.float32))
             lengths = tf.nn.conv2d(maps * maps, np.full((1, 1, width, 1), 1 / unit, np.float32), 1, "VALID")
-            powered = squared = tf.nn.relu(lengths - tf.reduce_max(closeness, axis=3, keepdims=True)) + 1e-3
-            for _ in range(int(np.log2(_POWER)) - 1):
+            powered = squared = tf.nn.relu(lengths - tf.reduce_max(closeness, axis=3, keepdims=True)) + _FLOOR
+            for _ in range(int(np.log2(self.power)) - 1):
                 powered = powered * powered
-            excess = tf.log(global_pool(powered, "mean")) * (1 / (_POWER * self.spread))
+            excess = tf.log(global_pool(powered, "mean")) * (1 / (int(self.power) * self.spread))
             nearby = smoothed(squared)
             odds = tf.nn.relu(nearby - _WARM) * 2 + nearby * 0.01
             return excess, tf.sigmoid(tf.log(odds))
 
 
-def _odd_parts(maps: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _odd_parts(maps: np.ndarray, groups: np.ndarray, power: int, rng: np.random.Generator) -> np.ndarray:
     """The few that lie far from the rest, the oddest first. Remembered, a defect among them would pass ever after.
 
     A patch counts as usual only if several other parts have its like, so two equal defects do not vouch for each other.
@@ -109,7 +110,7 @@ def _odd_parts(maps: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -
     def oddness(part: int) -> np.ndarray:
         others = references[groups[references] != groups[part]][:_REFERENCES]
         distances = np.sort([_squared_distances(maps[part], maps[other]) for other in others], axis=0)
-        return _log_mean(distances[_RANK - 1])
+        return _log_mean(distances[_RANK - 1], power)
 
     scores = _for_each(oddness, np.arange(len(maps)))
     spread = max(stats.median_abs_deviation(scores, scale="normal"), _LEAST_SPREAD)
@@ -134,8 +135,8 @@ def _squared_distances(patches: np.ndarray, others: np.ndarray) -> np.ndarray:
     return np.maximum(lengths - 2 * closeness.max(axis=1), 1e-3 * lengths.mean() + 1e-9)
 
 
-def _log_mean(squared_distances: np.ndarray) -> np.ndarray:
-    return np.log(np.mean(squared_distances.astype(np.float64) ** (_POWER / 2))) / _POWER
+def _log_mean(squared_distances: np.ndarray, power: int) -> np.ndarray:
+    return np.log(np.mean(squared_distances.astype(np.float64) ** (power / 2))) / power
 
 
 def _for_each(work: Callable[[int], np.ndarray], parts: np.ndarray) -> np.ndarray:

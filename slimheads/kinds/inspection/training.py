@@ -63,7 +63,7 @@ class Inspecting(Classes):
         else:
             order = np.argsort(digests)  # So that adding defects, which reorders the records, changes no memory.
             maps = np.stack(itemgetter(*order)(_patches(run, data, is_chosen, known, watcher)))
-            learned = Memory.of(maps, groups[order], digests[order], run.recipe.seed)
+            learned = Memory.of(maps, groups[order], digests[order], run.recipe.seed, run.network.patch_power)
             files.write_whole(path, npz_bytes(vars(learned)))
             if odd := names[np.isin(digests, learned.left_out)].tolist():
                 watcher.note(f"{len(odd)} of the good parts are unlike the rest, and were left out: {some(odd)}.")

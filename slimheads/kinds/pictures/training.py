@@ -109,6 +109,9 @@ class ProbedNetwork(Network):
     # What `frozen` gives, and from the same pass a map of features that describe small patches.
     with_patches: Callable[[Tensor, Architecture], tuple[Tensor, Tensor]]
     patch_side: int  # As `working_sides`, where patches are used.
+    # Of the mean that lets about the worst hundredth of the patches decide. Where all lie about equally far from the
+    # usual, that takes a higher one.
+    patch_power: int = 16
 
     def working_size(self, shape: tuple[int, ...], working_side: int) -> tuple[int, int]:
         """Small pictures are enlarged only so far, and large ones shrunk only by half, since that skips pixels."""

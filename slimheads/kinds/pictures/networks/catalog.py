@@ -166,6 +166,7 @@ NETWORKS = {
         {"global": 196, "grid": 196},
         with_patches=dinov2.with_patches,
         patch_side=392,
+        patch_power=32,
         side_step=2 * dinov2.PATCH,
         max_side=392,
     ),
