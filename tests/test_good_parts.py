@@ -13,7 +13,7 @@ from slimheads import Predictor
 from slimheads.core.watcher import SILENT
 from slimheads.data.pool import Pool
 from slimheads.data.records import DataSet
-from slimheads.evaluation.review import Review
+from slimheads.evaluation.review import Item
 from slimheads.kinds.inspection import memory, thresholds
 from slimheads.kinds.inspection.answers import Inspection
 from slimheads.kinds.inspection.memory import Memory
@@ -116,9 +116,8 @@ def test_the_report_says_that_no_defect_was_tested(good_only):
 
 def test_a_review_offers_no_label_for_an_unfamiliar_part(tmp_path, good_only):
     predictor = Predictor(good_only / EXPORT)
-    review = Review(predictor, tmp_path / "review")
-    review.add(predictor.predict(save(tmp_path / "part.png", SPOTTED[0]))[0])
-    assert '<input aria-label="label" value=""' in review.write().read_text("utf-8")
+    item = Item.of(predictor, predictor.predict(save(tmp_path / "part.png", SPOTTED[0]))[0])
+    assert (item.guesses, item.note) == ([""], "reject: unfamiliar")
 
 
 def test_a_threshold_or_a_rate_is_kept_by_later_exports(tmp_path, good_only):
@@ -144,6 +143,29 @@ def test_defects_that_come_later_get_a_head_beside_the_memory(tmp_path, good_onl
     assert_promise_holds(tmp_path / "training", tmp_path / "promised")
 
 
+def test_a_few_defects_leave_the_memory_as_it_was(tmp_path, good_only):
+    flags = *flags_for(tmp_path, 30, 3), *weight_flags("efficientnet", tmp_path), "--pooling", "local"
+    run("run_pipeline", *flags, "--num_steps", 2, "--formats", "pb")
+    before, after = (Memory.in_run(folder / "training") for folder in (good_only, tmp_path))
+    assert after.log_distances == pytest.approx(before.log_distances, abs=1e-3)
+
+
+def test_a_plain_folder_counts_as_good_parts(tmp_path):
+    flags_for(tmp_path, 6, 0)
+    packed = pack(tmp_path / "x.record", "--images_path", tmp_path / "parts/good", "--good_class", "fine")
+    assert "all of its pictures count as 'fine'" in packed.err
+    assert packed.data.task.classes[0] == "fine"
+
+
+def test_two_models_are_compared_by_their_verdicts(tmp_path, good_only):
+    flags = "--trained_checkpoint_prefix", good_only / "training", "--formats", "pb", "--threshold", 1e-6
+    run("export_inference_graph", *flags, "--output_directory", tmp_path / "strict")
+    flags = "--compare_to", tmp_path / "strict", "--report_dir", tmp_path / "report"
+    run("evaluate", "--model_path", good_only / EXPORT, *flags)
+    comparison = json.loads((tmp_path / "report/metrics.json").read_text("utf-8"))["comparison"]
+    assert {(one["old"], one["new"]) for one in comparison["fixed"]} == {("reject", "pass")}
+
+
 def test_a_network_with_no_memory_refuses_good_parts_alone(tmp_path):
     assert "would pass everything" in refused("run_pipeline", *flags_for(tmp_path, 12, 0), "--network", "compact")
 
@@ -160,7 +182,7 @@ def test_the_graph_measures_what_the_limit_was_set_on():
     maps = np.random.default_rng(1).normal(size=(13, 16, 8)).astype(np.float32)
     learned = remembered(maps[:10])
     limit = learned.limit(0.02)
-    expected = [memory._log_mean(memory._squared_distances(one, learned.patches)) for one in maps[10:]]
+    expected = [memory._log_mean(memory._squared_distances(one, learned.patches), 16) for one in maps[10:]]
     with tf.Graph().as_default(), tf.Session() as session:
         excess = session.run(learned.excess(tf.constant(maps[10:].reshape(3, 4, 4, 8)), limit)[0])
     assert excess[:, 0] * learned.spread + limit == pytest.approx(expected, abs=2e-3)

@@ -29,7 +29,10 @@ from slimheads.data.packing.splits import digest
 from slimheads.data.records import DataSet
 from slimheads.data.sources.reviewed import file_id
 from slimheads.evaluation.comparison import sign_test
-from slimheads.evaluation.review import Review, most_telling
+from slimheads.evaluation.ordering import most_telling, side_by_side
+from slimheads.evaluation.report_folder import _original
+from slimheads.evaluation.review import Item
+from slimheads.kinds.pictures.inputs import ImageSpec
 
 QUICK = "--num_steps", 60, "--formats", "onnx", "--nogroup_similar"
 MODEL = "training/inference_graph_pb"
@@ -59,6 +62,15 @@ def test_the_wrong_labels_lead_the_suspects_of_every_split(week1):
     assert "train" in {row["split"] for row in first}
 
 
+@pytest.mark.parametrize("is_refilled", [False, True])
+def test_a_report_shows_the_file_at_full_size_unless_another_picture_took_its_name(tmp_path, is_refilled):
+    pixels, spec = np.full((900, 1200, 1), 200, np.uint8), ImageSpec(90, 120, 1)
+    path = save(tmp_path / "part.png", pixels[..., 0])
+    pixels[100:140, 100:140] = 0 if is_refilled else 200
+    shown = _original(spec, str(path), spec.fit(pixels))
+    assert len(shown) == (90 if is_refilled else 900)
+
+
 def test_corrections_change_or_drop_a_label_and_yield_to_a_newer_source(tmp_path):
     (tmp_path / "t.csv").write_text("text,a,b\none,x,p\ntwo,y,q\nthree,x,q\nfour,y,p\nfive,y,p\n")
     name = tmp_path / "t.csv"
@@ -76,7 +88,17 @@ def test_corrections_change_or_drop_a_label_and_yield_to_a_newer_source(tmp_path
 
 def test_a_review_puts_a_twin_behind_a_surer_input_that_differs():
     sketches = np.array([[1, 0], [1, 0], [0, 1], [0.6, 0.8]])
-    assert most_telling(np.array([0.5, 0.49, 0.2, 0]), sketches, 3) == [0, 2, 3]
+    assert most_telling(np.array([0.5, 0.49, 0.2, 0]), sketches) == [0, 2, 3, 1]
+
+
+@given(st.integers(0, 999))
+def test_with_no_model_the_odd_one_comes_first_and_like_ones_follow_in_runs(seed):
+    rng = np.random.default_rng(seed)
+    kinds = rng.permutation([0, 1, 2] * 20 + [3])
+    order = side_by_side(40 * np.eye(30)[kinds] + rng.normal(0, 1, (61, 30)))
+    assert sorted(order) == list(range(61))
+    assert kinds[order[0]] == 3
+    assert np.count_nonzero(np.diff(kinds[order[-55:]])) == 2
 
 
 @given(st.integers(0, 60), st.integers(1, 60))
@@ -212,8 +234,6 @@ def test_pictures_that_were_saved_again_keep_their_split_and_count_as_seen(tmp_p
 def test_a_review_never_suggests_the_good_class_for_a_rejected_part(tmp_path, inspection_export):
     predictor = Predictor(inspection_export)
     predictor.answers.threshold = 0
-    review = Review(predictor, tmp_path / "review")
     [prediction] = predictor.predict(save(tmp_path / "part.png", defect_picture(500, has_defect=False)[0]))
-    review.add(prediction)
     assert prediction.label == "good"
-    assert 'data-start="good"' not in review.write().read_text("utf-8")
+    assert Item.of(predictor, prediction).guesses != ["good"]

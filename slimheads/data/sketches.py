@@ -1,6 +1,7 @@
 """A picture or a text as a short vector of unit length. Like ones have a cosine near 1."""
 
 import zlib
+from collections.abc import Iterable
 
 import cv2
 import numpy as np
@@ -9,6 +10,10 @@ from slimheads.core.inputs.images import grey_of
 
 _SIDE, _TEXT_BUCKETS = 16, 512
 _FLAT = 20  # Grey levels. Without it, the noise in a nearly flat picture would decide its direction.
+
+
+def sketches(contents: Iterable[np.ndarray | str]) -> np.ndarray:
+    return np.array([sketch(content) for content in contents])
 
 
 def sketch(content: np.ndarray | str) -> np.ndarray:

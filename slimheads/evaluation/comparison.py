@@ -20,7 +20,7 @@ from slimheads.inference.description import Description
 from slimheads.inference.predictor import Predictor
 from slimheads.support.errors import UserError, some
 
-_MOST_LISTED = 200
+_MOST_LISTED, _MOST_SHOWN = 200, 36
 
 
 class _Answer(NamedTuple):
@@ -55,6 +55,9 @@ def compare(report: Report, old: Predictor, data: DataSet, watcher: Watcher) -> 
     gains.subtract(now.group for _, now in broken)
     p_value = sign_test(sum(gain > 0 for gain in gains.values()), sum(gain < 0 for gain in gains.values()))
     is_better = sum(np.sign(list(gains.values()))) > 0
+    shown = [now for _, now in fixed[:_MOST_SHOWN] + broken[:_MOST_SHOWN]]
+    contents = dict(data.contents({one.digest for one in shown})) if shown else {}
+    report.compared = {one.name: contents[one.digest] for one in shown}
     count = len({now.name for _, now in pairs})
     return {
         "model": str(old.path),
@@ -117,8 +120,9 @@ def _answers(report: Report, predictor: Predictor, data: DataSet, split: str) ->
         for row, truths in enumerate(report.truths(predictor, data.task, batch)):
             given = {key(head): answer.label for head, answer in predictions[row].answers.items()}
             for head, truth in truths.items():
-                answer = predictions[row].label if is_lone else given.get(key(head))
-                yield _Answer(batch.names[row], int(batch.digests[row]), int(batch.groups[row]), head, truth, answer)
+                label = predictions[row].label if is_lone else given.get(key(head))
+                outcome = report.outcome(predictions[row], truth, label) if is_lone else (truth, label)
+                yield _Answer(batch.names[row], int(batch.digests[row]), int(batch.groups[row]), head, *outcome)
 
 
 def _listed(pairs: list[tuple[_Answer, _Answer]]) -> list[dict[str, str | None]]:

@@ -15,6 +15,7 @@ from slimheads.data.records import DataSet
 from slimheads.data.shards import Batch
 from slimheads.evaluation.examples import Examples
 from slimheads.evaluation.metrics import Metrics
+from slimheads.inference.answers import Prediction
 from slimheads.inference.predictor import Predictor
 from slimheads.support.errors import counted
 
@@ -52,6 +53,7 @@ class Report(ABC):
     def __init__(self, predictor: Predictor, examples: Examples) -> None:
         self.predictor, self.examples, self.task = predictor, examples, examples.task
         self.questions = [Metrics() for _ in self.task.questions]
+        self.compared: dict[str, np.ndarray | str] = {}  # By name, a few on which another model answers otherwise.
         self._groups: list[list[np.ndarray]] = [[] for _ in self.questions]
 
     @staticmethod
@@ -102,6 +104,10 @@ class Report(ABC):
     def suspects(self, data: DataSet, watcher: Watcher) -> list[Suspect] | None:
         """From every split, the most doubtful first. None if the labels cannot be checked."""
         return None
+
+    def outcome(self, prediction: Prediction, truth: str, label: str | None) -> tuple[str, str | None]:
+        """What two models are compared on: the right answer, and the model's."""
+        return truth, label
 
     def changes_from(self, old: Predictor) -> Iterator[str]:
         """What else a program that was written for `old` would notice."""

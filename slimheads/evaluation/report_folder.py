@@ -1,16 +1,25 @@
 """The report folder, in which only slimheads' own, unchanged files are replaced."""
 
 import codecs
+import hashlib
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
+import cv2
+import numpy as np
+
+from slimheads.core.inputs.images import grey_of
+from slimheads.core.inputs.spec import InputSpec
 from slimheads.evaluation.pages import render_page
 from slimheads.evaluation.report import SHOWN_SUSPECTS, Report, Suspect
+from slimheads.evaluation.views import Views
 from slimheads.support import files
+from slimheads.support.errors import UserError
 from slimheads.support.ledger import Ledger, refuse_others
 from slimheads.support.spreadsheet import csv_line
 from slimheads.support.stored import to_json
@@ -36,7 +45,13 @@ class ReportFolder:
             _mark_if_not_ascii(self.stage / SUSPECTS)
         shown = suspects and suspects[:SHOWN_SUSPECTS]
         values = {"m": metrics, "task": report.task, "is_typed": report.predictor.answers.is_typed}
-        files.write_whole(self.stage / PAGE, render_page(report.template, report=report, suspects=shown, **values))
+        scope = hashlib.sha256(os.fsencode(self.stage.parent.resolve())).hexdigest()[:12]
+        views = Views(self.stage, report.predictor.answers.views, embeds=True)
+        spec = report.predictor.spec
+        values["view"] = lambda name, kept: kept if isinstance(kept, str) else views.of(_original(spec, name, kept))
+        files.write_whole(
+            self.stage / PAGE, render_page(report.template, scope, report=report, suspects=shown, **values)
+        )
         files.write_whole(self.stage / METRICS, to_json(metrics))
         self.ledger.add_to(self.stage)
         files.publish(self.stage, METRICS, self.ledger.own_files())
@@ -51,6 +66,17 @@ def report_folder(folder: Path) -> Iterator[ReportFolder]:
     refuse_others(folder, names, names[:3] if is_older else ledger.own_files(), "report_dir")
     with files.staging(folder, "report") as stage, (stage / TABLE).open("w", encoding="utf-8", newline="") as table:
         yield ReportFolder(stage, table, ledger)
+
+
+def _original(spec: InputSpec, name: str, kept: np.ndarray) -> np.ndarray:
+    """The picture in its file, unless that is gone or shows another by now. Records keep only a shrunken copy."""
+    try:
+        pixels = cast(np.ndarray, spec.shown(name))
+    except UserError:
+        return kept
+    small = cv2.resize(grey_of(pixels), kept.shape[1::-1], interpolation=cv2.INTER_AREA)
+    difference = cv2.blur(small.astype(np.float32) - grey_of(kept), (3, 3))  # Decoders differ a little at edges.
+    return pixels if np.abs(difference).max() < 8 else kept
 
 
 def _is_report(page: Path) -> bool:

@@ -1,103 +1,132 @@
-"""A page for labelling new inputs: the least sure and most varied first, each with the model's answer filled in."""
+"""A page for labelling new inputs, in a folder that holds all it needs."""
 
 import math
 import os
-from dataclasses import dataclass, replace
+import secrets
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
-import cv2
 import numpy as np
 
-from slimheads.data.sketches import sketch
+from slimheads.core.inputs.images import shrunk
+from slimheads.core.task import Head
+from slimheads.core.watcher import SILENT, Watcher
+from slimheads.data.sketches import sketches
 from slimheads.data.sources import reviewed
+from slimheads.evaluation.ordering import most_telling, side_by_side
 from slimheads.evaluation.pages import render_page
+from slimheads.evaluation.views import FOLDER, SMALL_SIDE, Views
 from slimheads.inference.answers import Prediction
 from slimheads.inference.predictor import Predictor
 from slimheads.support import files
+from slimheads.support.errors import UserError
 from slimheads.support.ledger import PREFIX, Ledger, refuse_others
 
 PAGE = "review.html"
-MOST_SHOWN, _MOST_CANDIDATES = 300, 1200
-_KEPT = f"{PREFIX}pictures"  # Searches for pictures pass over a folder of such a name.
+_SCOPE_FILE = f"{PREFIX}scope.txt"  # The browser stores labels under this name, which moves with the folder.
+MOST_SHOWN, _MOST_BYTES = 5000, 4 * 2**30  # The second is for the copies of the pictures.
 
 
 @dataclass(frozen=True)
-class _Item:
-    name: str  # The whole path, or the text.
-    answers: dict[str, str]
-    confidence: float  # That all the answers are right.
-    remarks: list[str]  # The other cells that `predict` prints for it.
+class Item:
+    name: str  # The path, or the text.
+    guesses: Sequence[str] = ("",)  # By question.
+    confidence: float = 0  # That they are all right.
+    note: str = ""
+
+    @staticmethod
+    def of(predictor: Predictor, prediction: Prediction) -> "Item":
+        confidence = math.prod(one.confidence for one in prediction.answers.values())
+        cells = predictor.answers.to_row(replace(prediction, answers={}), as_csv=False)
+        note = ": ".join(filter(None, (cells.get("verdict"), cells.get("reason")))) or f"{confidence:.0%} sure"
+        return Item(prediction.input, list(predictor.answers.suggestion(prediction).values()), confidence, note)
 
 
+@dataclass
 class Review:
-    def __init__(self, predictor: Predictor, folder: Path) -> None:
-        self._predictor, self._folder, self._ledger = predictor, folder, Ledger(folder, "review")
-        refuse_others(folder, [PAGE], self._ledger.own_files(), "review_dir")
-        self._items: dict[str, _Item] = {}
+    folder: Path
+    shown: Callable[[str], Any] | None  # From a file to its pixels. None for texts.
+    questions: Sequence[Head] = (Head("label", ()),)
+    is_typed: bool = False
+    views: Callable[[np.ndarray], dict[str, np.ndarray]] = field(default=lambda _: {})  # As `Answers.views`.
+    # With no model: from small pictures or texts to rows of numbers that are close for like ones.
+    features: Callable[[list[Any], Watcher], np.ndarray] | None = None
+
+    def __post_init__(self) -> None:
+        self._ledger = Ledger(self.folder, "review")
+        refuse_others(self.folder, [PAGE], self._ledger.own_files(), "review_dir")
+        self._items: dict[str, Item] = {}
         self._count = 0
 
-    def add(self, prediction: Prediction) -> None:
-        is_file = self._predictor.spec.comes_in_files
-        name = os.path.abspath(prediction.input) if is_file else prediction.input.strip()
-        if not name:
-            return
-        answers = self._predictor.answers.suggestion(prediction)
-        confidence = math.prod(one.confidence for one in prediction.answers.values())
-        own = self._predictor.answers.to_row(replace(prediction, answers={}), as_csv=False)
-        self._items[name] = _Item(name, answers, confidence, list(own.values())[1:])
-        self._count += 1
-        if len(self._items) >= 2 * _MOST_CANDIDATES:
+    @staticmethod
+    def of(predictor: Predictor, folder: Path) -> "Review":
+        shown, answers = predictor.spec.shown if predictor.spec.comes_in_files else None, predictor.answers
+        return Review(folder, shown, [head for head, _ in predictor.task.questions], answers.is_typed, answers.views)
+
+    def add(self, item: Item) -> None:
+        if name := os.path.abspath(item.name) if self.shown else item.name.strip():
+            self._count += name not in self._items
+            self._items[name] = replace(item, name=name)
+        if len(self._items) >= 2 * MOST_SHOWN:
             self._items = {item.name: item for item in self._least_sure()}
 
-    def write(self) -> Path:
-        items = self._least_sure()
-        sketches = np.array([sketch(self._shown(item.name)) for item in items])
-        doubts = np.array([1 - item.confidence for item in items])
-        shown = []
-        for item in (items[row] for row in most_telling(doubts, sketches, MOST_SHOWN)):
-            kept = self._keep(Path(item.name)) if self._predictor.spec.comes_in_files else []
-            shown.append((item, self._shown(kept[1] if kept else item.name), kept))
-        values = {"items": shown, "count": self._count, "kept_titles": list(reviewed.TITLES)}
+    def write(self, report: Callable[[str], None], watcher: Watcher = SILENT) -> Path:
+        """`report` hears of each picture that cannot be read."""
+        with files.writing(self.folder):
+            self.folder.mkdir(parents=True, exist_ok=True)
+        cards, contents = self._cards(report, watcher)
+        if not cards:
+            raise UserError("There is nothing to review. Give pictures, or files of one text a line.")
+        if self.features:
+            order = side_by_side(self.features(contents, watcher))
+        else:
+            doubts = np.array([1 - card["item"].confidence for card in cards])
+            order = most_telling(doubts, sketches(contents))
+        values = {"cards": [cards[row] for row in order], "count": self._count, "kept_titles": list(reviewed.TITLES)}
+        if not (self.folder / _SCOPE_FILE).exists():
+            files.write_whole(self.folder / _SCOPE_FILE, secrets.token_hex(6))
+        if len(cards) < self._count:
+            watcher.note(
+                f"The page shows {len(cards):,} of {self._count:,} inputs. Copies count once, and a page ends at "
+                f"{MOST_SHOWN:,} or at {_MOST_BYTES >> 30} GB. Give any others to another run."
+            )
         page = render_page(
-            Path(__file__).with_name(PAGE),
-            task=self._predictor.task,
-            is_typed=self._predictor.answers.is_typed,
-            **values,
+            Path(__file__).with_name(PAGE), (self.folder / _SCOPE_FILE).read_text("utf-8"), review=self, **values
         )
-        with files.staging(self._folder, "review") as stage:
+        with files.staging(self.folder, "review") as stage:
             files.write_whole(stage / PAGE, page)
             self._ledger.add_to(stage)
             files.publish(stage, PAGE)
-        return self._folder / PAGE
+        used = {address for card in cards if self.shown for address in card["view"].values()}
+        for path in self.folder.glob(f"{FOLDER}/*"):
+            if f"{FOLDER}/{path.name}" not in used:
+                path.unlink()
+        return self.folder / PAGE
 
-    def _least_sure(self) -> list[_Item]:
-        return sorted(self._items.values(), key=lambda item: item.confidence)[:_MOST_CANDIDATES]
+    def _least_sure(self) -> list[Item]:
+        return sorted(self._items.values(), key=lambda item: item.confidence)[:MOST_SHOWN]
 
-    def _keep(self, picture: Path) -> list[str]:
-        """Copies a picture, which the camera may overwrite. Returns its cells under `reviewed.TITLES`."""
-        content = picture.read_bytes()
-        identity = reviewed.file_id(content)
-        copy = self._folder.resolve() / _KEPT / identity / picture.name  # `group_pattern` needs its name.
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        files.write_whole(copy, content)
-        return [identity, str(copy)]
-
-    def _shown(self, name: str) -> np.ndarray | str:
-        pixels = self._predictor.spec.shown(name)
-        if isinstance(pixels, str):
-            return pixels
-        scale = min(1, 400 / max(pixels.shape[:2]))
-        size = [max(1, round(side * scale)) for side in pixels.shape[1::-1]]
-        return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA).reshape(*size[::-1], -1)
-
-
-def most_telling(doubts: np.ndarray, sketches: np.ndarray, most: int) -> list[int]:
-    """Rows in turn, each with the highest doubt times its distance from those before it. Sketches have unit length."""
-    order: list[int] = []
-    distances = np.ones(len(doubts))
-    for _ in range(min(most, len(doubts))):
-        priority = (doubts + 0.01) * (distances + 0.001)
-        priority[order] = -1
-        order.append(int(priority.argmax()))
-        distances = np.minimum(distances, (1 - sketches @ sketches[order[-1]]).clip(0))
-    return order
+    def _cards(self, report: Callable[[str], None], watcher: Watcher) -> tuple[list[dict[str, Any]], list[Any]]:
+        """What the page needs of each item, and its small picture or its text."""
+        items = self._least_sure()
+        if not self.shown:
+            return [{"item": item, "cells": [item.name], "view": item.name} for item in items], [
+                one.name for one in items
+            ]
+        cards, smalls, size, views = {}, {}, 0, Views(self.folder, self.views, embeds=False)
+        with watcher.progress("Making the page", len(items)) as advance:
+            for done, item in enumerate(items, 1):
+                try:
+                    pixels = self.shown(item.name)
+                except UserError as error:
+                    report(f"{item.name}: {error}.")
+                    continue
+                identity, copy = reviewed.keep(Path(item.name), self.folder)
+                cards[identity] = {"item": item, "cells": [item.name, identity, copy], "view": views.of(pixels)}
+                smalls[identity] = shrunk(pixels, SMALL_SIDE if self.features else SMALL_SIDE // 8)
+                advance(done)
+                if (size := size + (self.folder / copy).stat().st_size) > _MOST_BYTES:
+                    break
+        return list(cards.values()), list(smalls.values())

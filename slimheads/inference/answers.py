@@ -83,6 +83,10 @@ class Answers(ABC):
         """By question, the label that a review page proposes."""
         return {name: answer.top[0][0] for name, answer in prediction.answers.items()}
 
+    def views(self, pixels: np.ndarray) -> dict[str, np.ndarray]:
+        """What a page adds to a picture: "heat", RGBA to lay over it, or "line", its print cut out."""
+        return {}
+
     def overlay(self, pixels: np.ndarray, heat_map: np.ndarray, longest_side: int) -> np.ndarray:
         """For a model that has heat maps."""
         raise NotImplementedError

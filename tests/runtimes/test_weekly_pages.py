@@ -1,11 +1,11 @@
 """docs/weekly.md in a real browser, with a camera that refills one folder under the same names."""
 
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 from helpers import COLOURS, colour_folders, colour_picture, everything, frame, frame_table, pack, run, save, snapshot
+from pages import card, choose, download
 
 from slimheads.core.task import SPLITS
 from slimheads.data.records import DataSet
@@ -14,34 +14,10 @@ pytestmark = pytest.mark.runtimes
 MODEL, RECORDS = "training/inference_graph_pb", "datasets/train.record"
 
 
-@pytest.fixture
-def page():
-    from playwright.sync_api import sync_playwright
-
-    problems = []
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update"]
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet).new_page()
-        page.on("console", lambda message: problems.append(message.text))
-        yield page
-    assert not problems
-
-
-def download(page, path):
-    with page.expect_download() as coming:
-        page.click("#download")
-    coming.value.save_as(path)
-    return path
-
-
-def figure(page, name):
-    return page.locator("#labelling figure", has_text=name)
-
-
 def review(page, folder, model):
     run("predict", "--model_path", model, folder / "new", "--review_dir", folder / "review")
     page.goto((folder / "review/review.html").as_uri())
-    assert page.inner_text("#count") == "0"
+    assert page.inner_text("#done").startswith("0 of")
 
 
 def test_three_weeks_of_classes_end_with_the_labels_that_were_given(tmp_path, page):
@@ -53,9 +29,10 @@ def test_three_weeks_of_classes_end_with_the_labels_that_were_given(tmp_path, pa
     run("run_pipeline", *flags, "--work_dir", tmp_path / "week1")
 
     page.goto((tmp_path / "week1/training/report/report.html").as_uri())
-    figure(page, "red0.png").locator("button").click()
-    figure(page, "red1.png").locator("select").select_option("red")
-    figure(page, "red2.png").locator("select").select_option("")
+    card(page, "red0.png").locator("button").click()
+    choose(page, "red1.png", "red")
+    card(page, "red2.png").locator(".label").click()
+    page.keyboard.press("Delete")
     flags += ["--corrections_path", download(page, tmp_path / "corrections.csv")]
 
     given = {}
@@ -65,9 +42,11 @@ def test_three_weeks_of_classes_end_with_the_labels_that_were_given(tmp_path, pa
         for number, pixels in enumerate(pictures):
             save(tmp_path / f"new/n{number}.png", pixels)
         review(page, tmp_path, tmp_path / f"week{week}" / MODEL)
-        figure(page, "n0.png").locator(".confirm").check()
-        figure(page, "n1.png").locator("select").select_option("blue")
-        figure(page, "n2.png").locator("select").select_option("")
+        card(page, "n0.png").click()
+        page.keyboard.press("Enter")
+        choose(page, "n1.png", "blue")
+        card(page, "n2.png").click()
+        page.click("#omit")
         given |= {pictures[0].tobytes(): colour, pictures[1].tobytes(): "blue"}
         flags += ["--add_path", download(page, tmp_path / f"labels{week}.csv")]
         earlier = "--keep_split_of", tmp_path / f"week{week}" / RECORDS
@@ -102,7 +81,7 @@ def test_three_weeks_of_two_line_texts_end_with_the_labels_that_were_given(tmp_p
     page.goto((tmp_path / "week1/training/report/report.html").as_uri())
     assert page.inner_text("#count") == "0"
     given["3.png"] = given["3.png"].replace("8/28", "3/28")
-    figure(page, "frames/3.png").locator("textarea").fill(given["3.png"])
+    card(page, "frames/3.png").locator("textarea").fill(given["3.png"])
     flags += ["--corrections_path", download(page, tmp_path / "corrections.csv")]
 
     expected = list(given.items())
@@ -110,8 +89,8 @@ def test_three_weeks_of_two_line_texts_end_with_the_labels_that_were_given(tmp_p
         for number in range(3):
             save(tmp_path / f"new/n{number}.png", frame(f"K{week}47{number}", "12/28"))
         review(page, tmp_path, tmp_path / f"week{week}" / MODEL)
-        figure(page, "n0.png").locator(".confirm").check()
-        figure(page, "n1.png").locator("textarea").fill(f"K{week}471\n12/29")
+        card(page, "n0.png").locator("textarea").press("Enter")
+        card(page, "n1.png").locator("textarea").fill(f"K{week}471\n12/29")
         expected += [("n0.png", f"K{week}470\n12/28"), ("n1.png", f"K{week}471\n12/29")]
         flags += ["--add_path", download(page, tmp_path / f"labels{week}.csv")]
         earlier = "--keep_split_of", tmp_path / f"week{week}" / RECORDS

@@ -73,3 +73,10 @@ def _narrowed(colour: np.ndarray, bit_depth: int | None) -> np.ndarray:
     if needed > bit_depth:
         raise BadInput(f"its values need {needed} bits, but the depth is set to {bit_depth}; pass `bit_depth` {needed}")
     return image_files.to_8_bits(colour, bit_depth)
+
+
+def shrunk(pixels: np.ndarray, side: int) -> np.ndarray:
+    """To at most that longest side."""
+    scale = min(1, side / max(pixels.shape[:2]))
+    size = [max(1, round(length * scale)) for length in pixels.shape[1::-1]]
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA).reshape(*size[::-1], -1)

@@ -159,9 +159,6 @@ class ClassReport(Report):
             if len(members) < _OF_A_GROUP:
                 members.append((batch.names[row], batch.shown(row)))
 
-    def shown(self, case: Case) -> np.ndarray | str:
-        return case.content
-
     def charts(self) -> list[dict[str, Any]]:
         """For each question that has a labelled example."""
         questions = zip(self.task.questions, self.questions, self.mistakes, strict=True)

@@ -13,6 +13,7 @@ from slimheads.core.watcher import Watcher
 from slimheads.data.records import DataSet
 from slimheads.evaluation.examples import Examples, training_records
 from slimheads.evaluation.report import Row, Suspect, Table, span
+from slimheads.inference.answers import Prediction
 from slimheads.inference.predictor import Predictor
 from slimheads.inference.runtimes import export_folder
 from slimheads.kinds.classes.report import Answered, Case
@@ -135,6 +136,10 @@ class InspectionReport(PictureReport):
             if found.keys() >= set(digests):
                 break
         return [found[digest] for digest in digests if digest in found]
+
+    def outcome(self, prediction: Prediction, truth: str, label: str | None) -> tuple[str, str | None]:
+        right, named = ("pass" if name == self.task.good_class else "reject" for name in (truth, label))
+        return right, prediction.verdict or named
 
     def changes_from(self, old: Predictor) -> Iterator[str]:
         if isinstance(old.answers, Verdicts) and old.answers.threshold != self.answers.threshold:

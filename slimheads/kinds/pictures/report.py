@@ -13,31 +13,17 @@ from slimheads.data.shards import Batch
 from slimheads.evaluation.examples import Examples, own_records
 from slimheads.evaluation.report import Table
 from slimheads.inference.predictor import Predictor
-from slimheads.kinds.classes.report import Case, ClassReport
+from slimheads.kinds.classes.report import ClassReport
 from slimheads.kinds.pictures.generating import captchas
 from slimheads.kinds.pictures.generating.fonts import check_glyphs
 from slimheads.kinds.pictures.inputs import DEFAULT_ALPHABET
 from slimheads.support.parallel import chunked, map_on_cores
-
-_LEAST_SIDE_FOR_HEAT = 48  # On a smaller picture, the map would only hide it.
 
 
 class PictureReport(ClassReport):
     @staticmethod
     def fresh_examples(predictor: Predictor, count: int, seed: int) -> Examples | None:
         return fresh_captchas(predictor, count, seed, _labelled)
-
-    def shown(self, case: Case) -> np.ndarray | str:
-        pixels = case.content
-        if (
-            isinstance(pixels, str)
-            or max(pixels.shape[:2]) < _LEAST_SIDE_FOR_HEAT
-            or not self.predictor.description.has_heat_map
-        ):
-            return pixels
-        return self.answers.overlay(
-            pixels, self.predictor.run(pixels[None])["heat_map"][0], min(max(pixels.shape[:2]), 256)
-        )
 
     def summary(self, metrics: dict[str, Any]) -> Iterator[str | Table]:
         if metrics["split"] == "fresh":

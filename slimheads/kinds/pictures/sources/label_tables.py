@@ -102,9 +102,11 @@ def find_picture(table: Table, row: Row, cell: str, finder: ImageFinder) -> str:
         if not _holds(path, wanted):
             raise LookupError(f"{path} is no longer the picture that was labelled, and the review's copy is gone")
     except LookupError:
-        if not _holds(copy, wanted):
-            raise
-        return copy
+        # The review folder may have moved since, with the table in it.
+        for path in (copy, str(table.path.parent / reviewed.kept_name(wanted, copy.replace("\\", "/").split("/")[-1]))):
+            if _holds(path, wanted):
+                return path
+        raise
     return path
 
 
