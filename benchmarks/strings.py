@@ -18,7 +18,7 @@ from slimheads import Predictor, Reader
 from slimheads.core.inputs import images
 from slimheads.data import generated
 
-SETS = "us_plates", "wire_markers", "meter_7seg", "receipt_numbers", "captchas"
+SETS = "us_plates", "wire_markers", "meter_7seg", "receipt_numbers", "multimeters", "captchas", "scene_words"
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class Lines:
         alphabet = set("".join([*self.train.values(), *self.test.values()]))
 
         def plain(text: str) -> str:
+            if self.name == "scene_words":  # As its published scores count.
+                return "".join(filter(str.isalnum, text)).upper()
             text = text.upper() if filtered and not any(map(str.islower, alphabet)) else text
             text = text.replace("O", "0") if self.name == "us_plates" else text
             return "".join(one for one in text if one in alphabet or not filtered).replace(" ", "")
@@ -52,7 +54,7 @@ def open_set(name: str, data: Path, work: Path, pictures: str = "images") -> Lin
     folder = common.unpacked(data / f"{name}.zip", work)
     prefix = "frames_" * (pictures == "frames")
     files = (folder / f"{prefix}{split}.csv" for split in ("train", "test"))
-    tables = (csv.DictReader(file.read_text("utf-8").splitlines()) for file in files)
+    tables = (csv.DictReader(file.read_text("utf-8").splitlines() if file.exists() else ()) for file in files)
     return Lines(name, *({folder / pictures / row["file"]: row["text"] for row in rows} for rows in tables))
 
 
@@ -97,7 +99,7 @@ def tuned_cells(lines: Lines, model: Path, peers_python: str | None) -> list[str
     cells.append(f"{1e3 * seconds / len(texts):.1f} ms")
     if not theirs:
         return [*cells, "", ""]
-    their_texts = (peer("frames") if lines.name == "us_plates" else theirs)["texts"]
+    their_texts = (peer("frames") if lines.name in ("us_plates", "multimeters") else theirs)["texts"]
     return [*cells, lines.share(their_texts, filtered=True), f"{theirs['seconds'] / seconds:.0f} times as long"]
 
 
@@ -114,10 +116,10 @@ def main() -> None:
         if "base" in flags.cases:
             reader = Reader()
             row[1] = lines.share([reader.read(path).text for path in lines.test], filtered=True)
-        if "50" in flags.cases:
+        if "50" in flags.cases and lines.train:
             predictions = Predictor(trained(lines, work / "50", 50)[0]).predict(list(lines.test))
             row[2] = lines.share([prediction.label or "" for prediction in predictions])
-        if "all" in flags.cases:
+        if "all" in flags.cases and lines.train:
             model, seconds = trained(lines, work / "all")
             row[3:] = f"{seconds:.0f} s", *tuned_cells(lines, model, flags.peers_python)
         rows.append(row)

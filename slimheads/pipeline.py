@@ -93,13 +93,16 @@ def run_pipeline(
 
 def _make_records(work_dir: Path, options: PipelineOptions, in_memory: InMemory | None, watcher: Watcher) -> DataSet:
     source, records = options.source, work_dir / _RECORDS
+    for_generating = options.generate.given().keys() - {"seed"}
     if not (packing := packing_for(source, options.pack, in_memory)):
         _begin(watcher, "generate_train_data", options.generate, output_dir=work_dir / _IMAGES)
         generate(work_dir / _IMAGES, options.generate, watcher)
         source = source.pick(source.given() | {"images_path": work_dir / _IMAGES})
-        packing = cast(Packing, packing_for(source, options.pack))
-    elif for_generating := sorted(options.generate.given().keys() - {"seed"}):
-        raise UserError(f"`{for_generating[0]}` is for generated pictures. Leave it out, or the source.")
+        # The generated folder says how it was made.
+        own = {name: value for name, value in options.pack.given().items() if name not in for_generating}
+        packing = cast(Packing, packing_for(source, options.pack.pick(own)))
+    elif others := sorted(for_generating - options.pack.given().keys()):
+        raise UserError(f"`{others[0]}` is for generated pictures. Leave it out, or the source.")
     named, init_from = options.train.settings().get("network"), options.train.init_from
     parent_input = find_checkpoint(init_from)[0].task.input if init_from else None
     packing.options = packing.options_for(network_named(named).max_side if named else None, parent_input)

@@ -16,6 +16,7 @@ import slimheads
 from slimheads import Predictor, Reader, Watcher
 from slimheads.data import generated
 from slimheads.kinds.lines import base_reader, ctc
+from slimheads.kinds.lines.generating.pens import Script
 from slimheads.kinds.lines.generating.print_lines import draw_line
 from slimheads.kinds.lines.inputs import UNREADABLE, LineSpec, spelled_text
 from slimheads.kinds.pictures.generating.fonts import drawing_fonts
@@ -60,15 +61,15 @@ def test_a_files_name_carries_any_text_and_is_safe_on_windows(text):
 
 @given(st.integers(0, 10**6), st.sampled_from(["01", "-+", "aB", "ABC:", base_reader.ALPHABET]), st.integers(4, 100))
 def test_a_drawn_line_has_the_size_and_the_alphabet_that_were_asked_for(seed, alphabet, steps):
-    pixels, text = draw_line(40, 4 * steps, alphabet, drawing_fonts(()), Random(seed), with_misprints=True)
+    pixels, text = draw_line(40, 4 * steps, Script(alphabet, drawing_fonts(())), Random(seed), with_misprints=True)
     assert pixels.shape == (40, 4 * steps)
     assert set(text) <= {*alphabet, UNREADABLE}
     assert len(text) <= 40
 
 
-def test_the_base_reader_is_small_and_knows_printable_ascii():
-    assert base_reader.MODEL.stat().st_size + base_reader.WEIGHTS.stat().st_size < 5_000_000
-    assert Reader().classes == tuple(map(chr, range(33, 127)))
+def test_the_base_reader_is_small_and_knows_ascii_accents_and_signs():
+    assert sum(path.stat().st_size for path in base_reader.FOLDER.iterdir()) < 10_000_000
+    assert set(Reader().classes) > {*map(chr, range(33, 127)), *"ÄéñŠž€£°±µØ"}
 
 
 def test_equal_texts_stay_in_one_split_and_a_very_common_one_trains(tmp_path):
@@ -87,9 +88,13 @@ def test_a_given_test_table_is_scored_whole_though_it_repeats_a_text(tmp_path):
     assert next(data.listings("test")).near_copy_of == [""]
 
 
-def test_digits_that_a_few_lines_lack_are_in_the_alphabet(tmp_path):
-    data = pack(tmp_path / "x.record", *source(tmp_path, ["012", "345-", "A50"])).data
-    assert "".join(data.task.classes) == "-0123456789A"
+def test_the_alphabet_is_the_base_readers_and_the_texts_unless_it_is_narrowed(tmp_path):
+    flags = source(tmp_path, ["012", "345-", "A5山"])
+    assert set(pack(tmp_path / "x.record", *flags).data.task.classes) == {*base_reader.ALPHABET, "山"}
+    assert "".join(pack(tmp_path / "y.record", *flags, "--alphabet", "山BA-543210").data.task.classes) == "-012345AB山"
+    assert "which --alphabet lacks" in refused(
+        "generate_tfrecord", *flags, "--alphabet", "01", "--output_path", tmp_path / "z"
+    )
 
 
 @pytest.mark.parametrize(
@@ -130,7 +135,7 @@ def test_a_new_script_is_learned_from_lines_that_come_either_way_up(fitted):
 def test_the_report_lists_the_wrong_label_as_text(fitted):
     [suspect] = csv.DictReader(fitted.report_path.with_name("suspects.csv").read_text("utf-8").splitlines())
     assert (suspect["label"], suspect["answer"]) == ("<b>", "2347A7")
-    assert ">&lt;b&gt;</textarea>" in fitted.report_path.read_text("utf-8")
+    assert r'"guesses": ["\u003cb\u003e"]' in fitted.report_path.read_text("utf-8")
     rows = list(csv.DictReader(fitted.report_path.with_name("predictions.csv").read_text("utf-8-sig").splitlines()))
     assert np.mean([row["truth"] == row["answer"] for row in rows]) == pytest.approx(fitted.metrics["accuracy"])
 

@@ -151,7 +151,7 @@ def joined(parts, between=""):
     return st.lists(parts, min_size=1, max_size=2).map(between.join)
 
 
-atoms = repeated(st.sampled_from(["A", "7", r"\d", ".", "[^7]"]))
+atoms = repeated(st.sampled_from(["A", "7", "[7B]", ".", "[^7]"]))
 patterns = joined(joined(atoms | repeated(joined(joined(atoms), "|").map("({})".format))), "|")
 
 
@@ -165,7 +165,7 @@ def test_a_sure_text_fits_a_pattern_exactly_when_the_regular_expression_matches(
 
 def test_a_pattern_settles_o_against_0_only_where_the_model_wavers():
     def confidence(*shares):
-        decoded = decoding.under(Pattern.parse(r"\d", "0OB"), steps(shares), "0OB")
+        decoded = decoding.under(Pattern.parse("0", "0OB"), steps(shares), "0OB")
         return decoded and decoded.confidence
 
     assert [confidence(0.3, 0.7, 0), confidence(0.3, 0, 0.7)] == pytest.approx([1, 0.3])

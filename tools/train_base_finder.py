@@ -12,7 +12,7 @@ from random import Random
 
 import numpy as np
 from base_flags import parse_flags
-from base_fonts import listed_fonts
+from base_fonts import listed_fonts, listed_words
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
@@ -20,7 +20,8 @@ from slimheads.core.settings import Recipe
 from slimheads.kinds.lines import base_reader
 from slimheads.kinds.lines.finder_files import finder_onnx
 from slimheads.kinds.lines.finder_tuning import FinderGraph, batch_of
-from slimheads.kinds.lines.generating.frames import Script, draw_frame
+from slimheads.kinds.lines.generating.frames import draw_frame
+from slimheads.kinds.lines.generating.pens import Script
 from slimheads.kinds.lines.reading.finder import FINDER_ONNX
 from slimheads.modeling.network import Values
 from slimheads.support import files, speed
@@ -41,14 +42,14 @@ def generated_batch(seed: str, scripts: list[Script]) -> tuple[np.ndarray, np.nd
     return batch_of([draw_frame(rows, columns, scripts, random) for _ in range(count)])
 
 
-def train(path: Path, num_steps: int) -> Values:
+def train(path: Path, num_steps: int, start: Values) -> Values:
     if not CHINESE_FONT.exists():
         sys.exit("Debian's fonts-noto-cjk is not installed.")
-    chinese = "".join(map(chr, range(0x4E00, 0x9FA0, 37))) + "0123456789", (str(CHINESE_FONT),)
-    scripts = [(base_reader.ALPHABET, listed_fonts())] * 15 + [chinese]
-    values = npz_values(path.read_bytes()) if path.exists() else {}
+    chinese = Script("".join(map(chr, range(0x4E00, 0x9FA0, 37))) + "0123456789", (str(CHINESE_FONT),))
+    scripts = [Script(base_reader.ALPHABET, listed_fonts(), listed_words())] * 15 + [chinese]
+    values = npz_values(path.read_bytes()) if path.exists() else start
     first, losses = int(values.pop("step", 0)), []
-    recipe = Recipe(optimizer="muon", learning_rate=0.003, batch_size=16, weight_decay=0.03, num_steps=num_steps)
+    recipe = Recipe(optimizer="muon", learning_rate=0.002, batch_size=16, weight_decay=0.03, num_steps=num_steps)
     batches = ahead(lambda step: generated_batch(f"step {step}", scripts), itertools.count(first))
     with closing(FinderGraph(recipe, values)) as graph:
         for step in range(first, num_steps):
@@ -63,7 +64,8 @@ def main() -> None:
     flags = parse_flags(__doc__, STEPS)
     speed.keep_freed_memory()
     with speed.one_blas_thread():
-        values = train(flags.work_dir / "finder.npz", flags.num_steps)
+        start = npz_values(base_reader.FINDER_WEIGHTS.read_bytes()) if flags.from_shipped else {}
+        values = train(flags.work_dir / "finder.npz", flags.num_steps, start)
     halved = {name: value.astype(np.float16) for name, value in values.items()}
     files.write_whole(base_reader.FINDER_WEIGHTS, npz_bytes(halved))
     files.write_whole(base_reader.FOLDER / FINDER_ONNX, finder_onnx(halved))

@@ -30,8 +30,10 @@ int main(int argc, char** argv) try {
     auto boxes = nlohmann::json::array();
     for (const auto& box : reading.boxes)
       boxes.push_back({{"x", box.x}, {"y", box.y}, {"length", box.length}, {"height", box.height}, {"angle", box.angle}});
-    std::cout << nlohmann::json{{"text", reading.text}, {"status", reading.status}, {"confidence", reading.confidence}, {"boxes", boxes}}
-              << std::endl;
+    nlohmann::json answer{{"text", reading.text}, {"status", reading.status}, {"confidence", reading.confidence}};
+    answer["reason"] = reading.reason.empty() ? nlohmann::json() : nlohmann::json(reading.reason);
+    answer["boxes"] = boxes;
+    std::cout << answer << std::endl;
   }
 } catch (const std::exception& error) {
   std::cerr << "Cannot use the ONNX export in " << argv[1] << ": " << error.what() << '\n';

@@ -9,10 +9,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from slimheads.commands.console import print_error, print_json_line, stream_table
+from slimheads.commands.console import WATCHER, print_error, print_json_line, stream_table
 from slimheads.commands.flags import add_options
 from slimheads.commands.predict import AnswerOptions
-from slimheads.core.options import FilePath, Fraction, option, region
+from slimheads.core.options import FilePath, Fraction, Switch, option, region
 from slimheads.support.errors import UserError
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ class _ReadOptions(AnswerOptions):
         "look only here", metavar="X,Y,WIDTH,HEIGHT"
     )
     min_confidence: Fraction = option("below this a reading is uncertain", 0.9)
+    upright: Switch = option("the print is never upside down, so 0699 is not 6690", False)
     debug_dir: FilePath | None = option("gets an overlay picture of each frame")
     labels_path: FilePath | None = option("a table with the columns file,text: read its frames only, and score them")
 
@@ -42,15 +43,27 @@ def run(flags: argparse.Namespace) -> int:
     options = _ReadOptions.pick(vars(flags))
     from slimheads.core.inputs.images import flatten, grey_of, load
     from slimheads.core.inputs.spec import BadInput
+    from slimheads.core.task import Head
     from slimheads.inference.overlay_files import save_overlay
     from slimheads.kinds.lines.reading import overlay
     from slimheads.kinds.lines.reading.reader import Reader
 
-    roi, least, depth = options.roi, options.min_confidence, options.bit_depth
+    roi, least = options.roi, options.min_confidence
     reader = Reader(
-        options.model_path, pattern=flags.pattern, expect=flags.expect, roi=roi, min_confidence=least, bit_depth=depth
+        options.model_path,
+        pattern=flags.pattern,
+        expect=flags.expect,
+        roi=roi,
+        min_confidence=least,
+        upright=options.upright,
+        bit_depth=options.bit_depth,
     )
     frames, scored, unreadable = _frames(flags.inputs, options), [], []
+    review = None
+    if options.review_dir:  # The light install lacks what it needs.
+        from slimheads.evaluation.review import Item, Review
+
+        review = Review(options.review_dir, reader.region, [Head("text", ())], is_typed=True, views=reader.views)
 
     def readings() -> Iterator[tuple[str, "Reading"]]:
         for number, (path, truth) in enumerate(frames):
@@ -66,9 +79,14 @@ def run(flags: argparse.Namespace) -> int:
                 save_overlay(options.debug_dir, number, path, picture)
             if truth is not None:
                 scored.append((reading.text, truth, reading.status))
+            if review:
+                note = f"{reading.status}: {reading.reason}" if reading.reason else reading.status
+                review.add(Item(path, [reading.text], reading.confidence, note))
             yield path, reading
 
     _write(readings(), options.format)
+    if review:
+        WATCHER.note(f"Review page: {review.write(print_error, WATCHER)}")
     if scored:
         print(_summary(scored), file=sys.stdout if options.format == "table" else sys.stderr)
     return 2 if unreadable else 0
@@ -98,6 +116,7 @@ def _write(readings: Iterator[tuple[str, "Reading"]], form: str) -> None:
         return
     rows = (
         {"input": path, "text": one.text, "status": one.status, "confidence": f"{one.confidence:.4f}"}
+        | {"reason": one.reason or ""}
         for path, one in readings
     )
     stream_table(rows, form == "csv")

@@ -18,6 +18,7 @@ class Architecture:
     pooling: str = "global"
     background: int | None = None  # The class, counted over all heads, that stands for finding nothing.
     working_size: tuple[int, int] | None = None  # To which a frozen network resizes its input, inside the graph.
+    revision: int = 1  # Of a network whose layers have changed. A run keeps the one that it began with.
     has_head: bool = True  # False where training has the background alone, so that no classes can be told apart.
 
     @property

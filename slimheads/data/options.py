@@ -24,6 +24,9 @@ def _alphabet(text: str) -> str:
     return alphabet
 
 
+Alphabet = Annotated[str, rules.Rule("two or more different characters", _alphabet, metavar="TEXT")]
+
+
 def _length(value: Any) -> tuple[int, int]:
     ends = value if isinstance(value, tuple | list) else str(value).split("-")
     fewest, most = map(int, [*ends, *ends] if len(ends) == 1 else ends)
@@ -43,8 +46,8 @@ class GenerateOptions(Options):
     style: Annotated[str, rules.one_of("captcha", "print")] = option("what to generate", "captcha")
     length: Annotated[tuple[int, int], _LENGTH] | None = option("captchas of so many characters", metavar="N|N-M")
     num_images: Count | None = option("default: 100,000; 40,000 with --length; 5,000 for print")
-    alphabet: Annotated[str, rules.Rule("two or more different characters", _alphabet, metavar="TEXT")] | None = option(
-        "default: 0-9 and A-Z without I and O; for print, 0-9 A-Z :.-/"
+    alphabet: Alphabet | None = option(
+        "to draw from (default: 0-9 A-Z but I and O; for print, 0-9 A-Z :.-/). A model of lines reads no others"
     )
     fonts: Paths = option("font files, or folders of them", ())
     seed: Whole = option("the same seed gives the same result", 0)

@@ -162,6 +162,9 @@ def test_a_port_reads_frames_as_python_does(tmp_path, exported, frames_run, runt
         frame("A27-4K", pitch=75),
         frame("OO27"),
         frame("7"),
+        frame("0968"),
+        frame("A27-4K8")[:, :400],
+        np.hstack([frame("A27-4K8"), frame("K45A7")[::-1, ::-1]]),
         frame(),
         line_picture("A27-4K8")[::-1, ::-1],
     ]
@@ -173,7 +176,7 @@ def test_a_port_reads_frames_as_python_does(tmp_path, exported, frames_run, runt
     reader = Reader(folders[model], pattern=patterns)
     for line, path in zip(output.splitlines(), paths, strict=True):
         theirs, ours = json.loads(line), reader.read(path)
-        assert (theirs["text"], theirs["status"]) == (ours.text, ours.status), path.name
+        assert (theirs["text"], theirs["status"], theirs["reason"]) == (ours.text, ours.status, ours.reason), path.name
         assert theirs["confidence"] == pytest.approx(ours.confidence, abs=0.02)
         for character in ours.characters:
             box, (left, top, width, height) = theirs["boxes"][character.line], character.box

@@ -11,11 +11,12 @@ import numpy as np
 from slimheads.core.task import Task
 from slimheads.inference.answers import Answer, Answers, Prediction, Request
 from slimheads.inference.runtimes import export_folder
-from slimheads.kinds.lines import base_reader, ctc
+from slimheads.kinds.lines import base_reader
+from slimheads.kinds.lines.geometry import CELL, CORE
 from slimheads.kinds.lines.inputs import LineSpec, spelled_text
-from slimheads.kinds.lines.reading.candidates import Search, joined
-from slimheads.kinds.lines.reading.finder import FINDER_ONNX, FINDER_OUTPUT, FINDER_PB, Finder
-from slimheads.kinds.lines.reading.rules import RULES
+from slimheads.kinds.lines.reading.finder import FINDER_ONNX, FINDER_OUTPUT, FINDER_PB, SIDE_STEP, Finder
+from slimheads.kinds.lines.reading.overlay import close_up
+from slimheads.kinds.lines.reading.search import Search
 from slimheads.support.errors import UserError
 
 
@@ -27,8 +28,8 @@ class LineAnswers(Answers):
         return {
             "heads": [{"tensor": "probabilities", **asdict(head)} for head in task.heads],
             "alphabet": task.classes,
-            "turn_below": ctc.TURN_BELOW,
-            "finder": {"tensor": FINDER_OUTPUT, **asdict(RULES)},
+            "turn_below": 0.1,  # For programs that run the reader alone: see docs/export.md.
+            "finder": {"tensor": FINDER_OUTPUT, "side_step": SIDE_STEP, "cell": CELL, "core": CORE},
             "inspection": None,
         }
 
@@ -47,10 +48,13 @@ class LineAnswers(Answers):
         finder = Finder(path)
         return Search(lambda line: self.predictor.run(line[None])["probabilities"][0], spec, self.task.classes, finder)
 
+    def views(self, pixels: np.ndarray) -> dict[str, np.ndarray]:
+        return close_up(pixels, self.search.read(pixels).rows)
+
     def of(self, names: Sequence[str], inputs: Any, request: Request) -> list[Prediction]:
         predictions = []
         for name, pixels in zip(names, inputs, strict=True):
-            text, confidence = joined(self.search.main_lines(pixels))
+            text, confidence = self.search.read(pixels).joined()
             label = text if confidence >= request.min_confidence else None
             predictions.append(Prediction(name, {"text": Answer(label, confidence, [(text, confidence)])}))
         return predictions

@@ -27,11 +27,12 @@ def blotches(shape: tuple[int, ...], high: float, wide: float, random: Random) -
     return cv2.resize(coarse, shape[::-1], interpolation=cv2.INTER_CUBIC)
 
 
-def bent(pixels: np.ndarray, reach: float, random: Random) -> np.ndarray:
-    """Moves each part by about `reach` pixels, as on a sleeve or a crumpled label."""
-    rows, columns = pixels.shape
-    xs = np.arange(columns, dtype=np.float32) + reach * blotches(pixels.shape, 20, 20, random)
-    ys = np.arange(rows, dtype=np.float32)[:, None] + reach * blotches(pixels.shape, 16, 40, random)
+def bent(pixels: np.ndarray, reach: float, random: Random, arch: float = 0) -> np.ndarray:
+    """Moves each part by about `reach` pixels, as on a crumpled label. `arch` lifts the middle and lowers the ends."""
+    rows, columns = shape = pixels.shape[:2]
+    xs = np.arange(columns, dtype=np.float32) + reach * blotches(shape, 20, 20, random)
+    ys = np.arange(rows, dtype=np.float32)[:, None] + reach * blotches(shape, 16, 40, random)
+    ys += np.float32(arch) * (1 - 2 * np.linspace(-1, 1, columns, dtype=np.float32) ** 2)
     return cv2.remap(pixels, xs, ys, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
 
 
@@ -44,12 +45,15 @@ def degraded(pixels: np.ndarray, harshness: float, random: Random) -> np.ndarray
         cover = blotches(shape, random.uniform(12, 40), random.uniform(25, 70), random) * random.uniform(1, 6) - 1
         veil = float(pixels.mean()) + spread * random.uniform(-3, 4)
         pixels = pixels + (veil - pixels) * cover.clip(0, 1) * random.uniform(0.3, 0.75)
+    darkest, lightest = cv2.minMaxLoc(pixels)[:2]
+    low, high = min(darkest + 0.5 * spread, 0), max(lightest - 0.5 * spread, 255)  # Clipping more would lose print.
+    pixels, spread = (pixels - low) * (255 / (high - low)), spread * 255 / (high - low)
     blur = random.random()
     if blur < 0.35:
         pixels = cv2.GaussianBlur(pixels, (0, 0), 0.4 + random.random() * 1.2 * harshness)
     elif blur < 0.45:
         pixels = cv2.blur(pixels, [1 + round(random.random() * 4 * harshness) for _ in range(2)])
-    fraction = 1 / (1 + random.random() * 1.3 * harshness) if blur > 0.7 else 1  # Of a crop with few pixels.
+    fraction = 1 / (1 + random.random() * 1.5 * harshness) if blur > 0.65 else 1  # Of a crop with few pixels.
     small = cv2.resize(pixels, [max(1, round(side * fraction)) for side in shape[::-1]], interpolation=cv2.INTER_AREA)
     noise = spread * random.choice((0, 0.04, 0.1, 0.25)) * random.uniform(0, 1.3)
     small = (small + grain(len(small), small.shape[1], random) * noise).clip(0, 255).astype(np.uint8)

@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
-ALPHABET = "".join(map(chr, range(33, 127)))  # Printable ASCII. Readings have no spaces.
+_ACCENTED = "ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜÝĀĂĄĆČĎĒĖĘĚĞĪŁŃŇŐŒŘŚŞŠŤȚŪŮŰŹŻŽ"
+# Printable ASCII, without the space, which readings never have.
+ALPHABET = "".join(sorted({*map(chr, range(33, 127)), *_ACCENTED, *_ACCENTED.lower(), *"İıß€£¥°±µ§"}))
 FOLDER = Path(__file__).parents[2] / "inference/base_reader"  # Other programs can take it as an export folder.
 MODEL, NOTICE = FOLDER / "model.onnx", FOLDER / "NOTICE"
 WEIGHTS, FINDER_WEIGHTS = FOLDER / "weights.npz", FOLDER / "finder.npz"  # float16, for training to start from.

@@ -1,14 +1,8 @@
 """Texts and their probabilities, from a line model's output `[steps, 1 + alphabet]`, in which column 0 is the blank."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from slimheads.core.task import MISSING
-
-# Most lines are upright, and some digits read well either way. So a line is turned only if its confidence is less than
-# this fraction of its confidence when turned.
-TURN_BELOW = 0.1
 
 
 def best_path(probabilities: np.ndarray) -> np.ndarray:
@@ -33,18 +27,6 @@ def confidence(probabilities: np.ndarray) -> float:
     """The probability of the best path's text; 0 if that is empty."""
     columns = best_path(probabilities)
     return probability(probabilities, columns) if len(columns) else 0.0
-
-
-def either_way_up(
-    run: Callable[[np.ndarray], np.ndarray], line: np.ndarray, turn_below: float = TURN_BELOW
-) -> tuple[np.ndarray, float, bool]:
-    """The output of `run` for the line or for the line turned, its confidence, and whether it was turned."""
-    upright = run(line)
-    if (sure := confidence(upright)) >= turn_below:
-        return upright, sure, False
-    turned = run(np.ascontiguousarray(line[::-1, ::-1]))
-    rival = confidence(turned)
-    return (turned, rival * (1 - sure), True) if sure < turn_below * rival else (upright, sure, False)
 
 
 def probability(probabilities: np.ndarray, columns: np.ndarray, own: np.ndarray | None = None) -> float:

@@ -5,16 +5,19 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from random import Random
+from typing import cast
 
 import numpy as np
 
-from slimheads.core.settings import Recipe
 from slimheads.data.records import DataSet, example_bytes
 from slimheads.kinds.lines import augment, ctc
 from slimheads.kinds.lines.generating import pens
 from slimheads.kinds.lines.generating.print_lines import draw_batch
-from slimheads.kinds.lines.packing import completed
+from slimheads.kinds.lines.inputs import spelled_text
+from slimheads.kinds.lines.objective import Sequence
+from slimheads.kinds.lines.reading import decoding
 from slimheads.kinds.pictures.generating.fonts import drawing_fonts
+from slimheads.modeling.runs import Run
 from slimheads.support.parallel import ahead
 from slimheads.training.feed import MEMORY_BYTES, Arrays
 
@@ -36,19 +39,23 @@ class _Line:
 class LineFeed:
     """Stands in for `Feed`. A line is turned when the model, as it is by then, finds its label likelier that way."""
 
-    def __init__(self, data: DataSet, recipe: Recipe, read: Read, worker: int = 0, worker_count: int = 1) -> None:
-        self._data, self._recipe, self._read = data, recipe, read
+    def __init__(self, data: DataSet, run: Run, read: Read, worker: int = 0, worker_count: int = 1) -> None:
+        self._data, self._recipe, self._read = data, run.recipe, read
         self._own_rows = slice(worker, None, worker_count)
         self.count, self.can_validate = data.count("train"), data.count("validation") > 0
         origin, task = data.task.origin, data.task
         self._is_generated = task.is_generated
         is_print = origin.get("style") == "print"
-        self._fonts = drawing_fonts(origin.get("fonts", ()) if is_print else ())
-        seen = completed(name for name, count in zip(task.classes, data.class_counts["train"][0], strict=True) if count)
-        self._alphabet = pens.common_alphabet(self._fonts, "".join(name for name in task.classes if name in seen))
-        # Generated lines keep what the base knows and a few real ones do not show: rare characters, smears and blanks.
-        fraction = 0.7 if is_print else np.interp(np.log10(self.count), (2, 3, 4), (0.4, 0.2, 0.08))
-        self._generated_count = int(fraction * recipe.batch_size) if self._alphabet else 0
+        fonts = drawing_fonts(origin.get("fonts", ()) if is_print else ())
+        # Generated lines keep what the base knows: every character, and that a misprint must not pass. Their words
+        # are the user's texts, often misspelt, so that no text is learned as the only one.
+        self._columns = cast(Sequence, run.objective).columns
+        texts = {spelled_text(row, task.classes) for row in next(data.listings("train")).labels}
+        self._scripts = [pens.Script("".join(self._columns[:-1]), fonts, words) for words in (tuple(sorted(texts)), ())]
+        self._scripts += [pens.Script(origin["alphabet"], fonts)] * 4 if is_print else []
+        fraction = 0.7 if is_print else np.interp(np.log10(self.count), (2, 3, 4), (0.5, 0.3, 0.1))
+        can_write = all(pens.writable(font, self._scripts[0].alphabet) for font in fonts)
+        self._generated_count = int(fraction * run.recipe.batch_size) if can_write else 0
         self._validation = self._lines(*data.head("validation", _MOST_TO_VALIDATE))
 
     def training(self, first_step: int, strength_at: Callable[[int], float]) -> Iterator[Arrays]:
@@ -62,14 +69,15 @@ class LineFeed:
         """Each line at its own width, and turned with no help from its label."""
         by_width = defaultdict(list)
         for line in self._validation:
-            is_turned = not self._is_generated and ctc.either_way_up(self._read_known, line.pixels)[2]
-            by_width[line.pixels.shape[1]].append((line.pixels[::-1, ::-1] if is_turned else line.pixels, line.labels))
+            turned = np.ascontiguousarray(line.pixels[::-1, ::-1])
+            is_turned = not self._is_generated and self._decoded(turned).beats(self._decoded(line.pixels))
+            by_width[line.pixels.shape[1]].append((turned if is_turned else line.pixels, line.labels))
         for pairs in by_width.values():
             inputs, labels = zip(*pairs * 2, strict=True)  # All twice, for the reason that `never_alone` gives.
             yield np.stack(inputs), np.stack(labels)
 
-    def _read_known(self, pixels: np.ndarray) -> np.ndarray:
-        return self._read(pixels)[:, :-1]  # Without the mark for an unreadable character.
+    def _decoded(self, pixels: np.ndarray) -> decoding.Decoded:
+        return decoding.freely(self._read(pixels)[:, :-1], self._columns)  # Without the mark for what is unreadable.
 
     def _lines(self, inputs: np.ndarray, labels: np.ndarray) -> list[_Line]:
         pieces = self._data.task.input.pieces(inputs)
@@ -112,7 +120,7 @@ class LineFeed:
         wanted = max(np.median(widths) * random.uniform(0.92, 1.3), 0.8 * max(widths))
         size = task.input.shape[0], max(round(wanted / _WIDTH_STEP), 1) * _WIDTH_STEP
         count = len(range(self._generated_count)[self._own_rows])
-        generated, generated_labels = draw_batch(count, size, task.classes, self._alphabet, self._fonts, random)
+        generated, generated_labels = draw_batch(count, size, self._columns, random.choice(self._scripts), random)
         inputs, labels = [*generated], [*generated_labels]
         for pixels, row in lines:
             inputs.append(augment.varied(pixels[..., 0], size[1], random)[..., None])

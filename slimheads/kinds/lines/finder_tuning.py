@@ -15,6 +15,7 @@ from slimheads.core.watcher import Watcher
 from slimheads.data.records import DataSet
 from slimheads.kinds.lines import augment, base_reader, finder_files
 from slimheads.kinds.lines.generating.frames import draw_frame
+from slimheads.kinds.lines.generating.pens import Script
 from slimheads.kinds.lines.geometry import Line, core_map
 from slimheads.kinds.lines.networks import finder
 from slimheads.kinds.lines.reading.finder import pyramid
@@ -31,6 +32,7 @@ _ROWS, _COLUMNS = 96, 176
 _REAL, _GENERATED = 10, 6  # Tiles in a batch. Generated ones keep the angles and sizes that the frames lack.
 _RECIPE = Recipe(optimizer="muon", learning_rate=6e-4, batch_size=_REAL + _GENERATED)
 _MOST_BYTES = 2**30
+_SCRIPT = Script(base_reader.ALPHABET, drawing_fonts(()))
 
 _Placed = tuple[list[np.ndarray], tuple[Line, ...]]  # A frame's pyramid, and its lines.
 Tile = tuple[np.ndarray, list[Line]]  # Grey pixels, and the lines in them.
@@ -98,15 +100,15 @@ def _placed_frames(data: DataSet) -> Iterator[_Placed]:
 
 
 def _batch(frames: list[_Placed], random: Random) -> tuple[np.ndarray, np.ndarray]:
-    script = base_reader.ALPHABET, drawing_fonts(())
-    generated = [draw_frame(_ROWS, _COLUMNS, [script], random) for _ in range(_GENERATED)]
+    generated = [draw_frame(_ROWS, _COLUMNS, [_SCRIPT], random) for _ in range(_GENERATED)]
     return batch_of(generated + [_tile(*random.choice(frames), random) for _ in range(_REAL)])
 
 
 def _tile(levels: list[np.ndarray], lines: tuple[Line, ...], random: Random) -> Tile:
-    """A part of the frame, mostly around a line, at a scale at which the finder should see that line."""
+    """A part of the frame: mostly around a line, and at a scale at which the finder should see that line."""
     chosen = random.choice(lines)
-    zoom = 9 * 4 ** random.random() / chosen.height
+    # The search begins with far smaller copies, in which nothing else may look like print.
+    zoom = 9 * 4 ** (random.random() if random.random() < 0.8 else -random.random()) / chosen.height
     number = min(max(round(-math.log2(zoom)), 0), len(levels) - 1)
     if random.random() < 0.75:
         along = chosen.length * random.uniform(-0.5, 0.5)
@@ -120,7 +122,7 @@ def _tile(levels: list[np.ndarray], lines: tuple[Line, ...], random: Random) -> 
     paper = float(levels[-1].mean())
     pixels = cv2.warpAffine(levels[number], view, (_COLUMNS, _ROWS), borderValue=paper)
     moved = []
-    for line in lines:
+    for line in (line for line in lines if line.height * zoom >= 6):
         x, y = turn @ (line.x, line.y) + shift
         moved.append(replace(line.scaled(zoom), x=x, y=y, angle=line.angle + angle))
     return augment.degraded(pixels.astype(np.float32), 0.3, random) if random.random() < 0.5 else pixels, moved

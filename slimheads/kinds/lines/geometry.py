@@ -49,6 +49,14 @@ class Line:
     def turned(self) -> "Line":
         return replace(self, angle=self.angle + math.pi)
 
+    def aligned_with(self, other: "Line") -> "Line | None":
+        """In the other's direction; None if it lies askew to that. A lone character has no direction of its own."""
+        if abs(math.sin(self.angle - other.angle)) * self.length > 1.5 * self.height:
+            return None
+        if self.length < 3 * self.height:
+            return replace(self, angle=other.angle)
+        return self if math.cos(self.angle - other.angle) > 0 else self.turned()
+
     def scaled(self, factor: float) -> "Line":
         return Line(self.x * factor, self.y * factor, self.length * factor, self.height * factor, self.angle)
 

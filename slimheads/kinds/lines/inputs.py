@@ -17,7 +17,7 @@ from slimheads.kinds.pictures.inputs import ImageSpec
 
 STEP = 4  # Pixels of width for each step of the output.
 LEAST_HEIGHT, LEAST_WIDTH, MOST_WIDTH = 32, 16, 2048
-UNREADABLE = "\ufffd"  # Stands for a smeared character in the text of a generated line.
+UNREADABLE = "\ufffd"  # Stands for what is illegible in the text of a generated line.
 
 
 def allowed_width(width: float) -> int:
@@ -29,9 +29,11 @@ class LineSpec(ImageSpec):
     """`width` is that of the widest packed line. In a batch of `shape`, zeros follow each line; `cut` drops them."""
 
     mean_width: int = 128
-    stretch: float = 1.0  # Of the width. Wide characters are read better and sooner when squeezed.
+    stretch: float = 1.0  # Of a crop's width. Wide characters are read sooner when squeezed.
     crop_height: int = 128  # A picture up to this high is likely to show one line and little else.
     needs_finder: bool = False
+    rows: int = 1  # That every training text had, at least.
+    direction: float | None = None  # In which the training lines ran, clockwise in radians; None if it varied.
 
     kind: ClassVar = "line"
     keeps_size: ClassVar = True

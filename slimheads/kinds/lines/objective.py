@@ -10,7 +10,7 @@ from scipy import optimize
 from slimheads.core.settings import Recipe
 from slimheads.core.watcher import Watcher
 from slimheads.inference.description import Description
-from slimheads.kinds.lines import ctc
+from slimheads.kinds.lines import base_reader, ctc
 from slimheads.kinds.lines.finder_files import finder_files
 from slimheads.kinds.lines.inputs import UNREADABLE
 from slimheads.modeling.network import NamedAxes, Values
@@ -25,17 +25,22 @@ _USUAL_TEMPERATURE, _PRIOR_WEIGHT = 1.1, 20  # What a handful of lines cannot ov
 _WRONG_LABELS = 0.01  # So that one of them cannot ask for doubt in every reading.
 
 
-def named_axes(alphabet: Iterable[str]) -> NamedAxes:
-    columns = "", *alphabet, UNREADABLE
-    return {f"heads/text/{kind}": {-1: columns} for kind in ("weights", "biases")}
+def named_axes(columns: Iterable[str]) -> NamedAxes:
+    return {f"heads/text/{kind}": {-1: ("", *columns)} for kind in ("weights", "biases")}
 
 
 class Sequence(Objective):
-    """The logits are `[N, 1, steps, columns]`: the blank, the alphabet, and last a mark for an unreadable character."""
+    """The logits are `[N, 1, steps, 1 + columns]`, with the blank first."""
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The alphabet; then the base reader's other characters, which it must not take for those; then a mark."""
+        others = set(base_reader.ALPHABET) - set(self.task.classes) if self.architecture.revision > 1 else set()
+        return *self.task.classes, *sorted(others), UNREADABLE
 
     def predict(self, frozen_features: Tensor, is_training: bool, folded: bool = False) -> Tensors:
         features = Trunk(self.architecture, is_training, folded).feature_map(frozen_features)
-        shape = int(features.shape[3]), len(self.task.classes) + 2
+        shape = int(features.shape[3]), 1 + len(self.columns)
         with shared_scope("heads/text"):
             weights = tf.get_variable("weights", shape, initializer=tf.random_normal_initializer(0, 0.01))
             biases = tf.get_variable("biases", shape[1:], initializer=tf.zeros_initializer())
@@ -48,12 +53,13 @@ class Sequence(Objective):
 
     def outputs(self, prediction: Tensors) -> Tensors:
         with tf.name_scope("postprocess"):
-            size = len(self.task.classes)
+            size = 1 + len(self.task.classes)
             probabilities = tf.nn.softmax(prediction[LOGITS] * (1 / self.temperatures.get(LOGITS, 1)))
-            known, unreadable = probabilities[..., :-1], probabilities[..., -1:]
-            # An unreadable character could be any, so it leaves the line in doubt without a column of its own.
-            spread = np.array([0] + [1 / size] * size, np.float32).reshape(1, 1, 1, -1)
-            probabilities = known + tf.nn.conv2d(unreadable, spread, (1, 1, 1, 1), "VALID")
+            known, others = probabilities[..., :size], probabilities[..., size:]
+            # What is not in the alphabet is spread thinly over all of it, which leaves the line in doubt. The blank
+            # gets most, so that no character is invented.
+            spread = np.tile(np.array([2] + [1] * (size - 1), np.float32) / (size + 1), (1, 1, int(others.shape[3]), 1))
+            probabilities = known + tf.nn.conv2d(others, spread, (1, 1, 1, 1), "VALID")
             return {"probabilities": tf.squeeze(probabilities, axis=1)}
 
     def measures(self, prediction: Tensors, labels: Tensor) -> dict[str, Any]:
@@ -70,7 +76,8 @@ class Sequence(Objective):
         accuracy, error_rate = distances.count(0) / len(distances), sum(distances) / max(sum(lengths), 1)
         curves = {"loss": float(np.mean(losses)), "accuracy": accuracy, "character_error_rate": error_rate}
         # Under a rate that decays to nothing the last step is the best, and a few dozen lines would choose by luck.
-        return Measurements(accuracy, accuracy if recipe.schedule in ("constant", "step") else 0, curves)
+        chooses = recipe.patience or recipe.schedule in ("constant", "step")
+        return Measurements(accuracy, 1 / (1 + curves["loss"]) if chooses else 0, curves)
 
     def uncalibrated(self, prediction: Tensors) -> Tensors:
         return {PROBABILITIES: tf.nn.softmax(tf.squeeze(prediction[LOGITS], axis=1))}
@@ -80,7 +87,7 @@ class Sequence(Objective):
         read = []
         for padded, row in zip(uncalibrated[PROBABILITIES][:_MOST_TO_CALIBRATE], labels, strict=False):
             probabilities = padded[padded.any(axis=1)]
-            if len(text := ctc.best_path(probabilities[:, :-1])):
+            if len(text := ctc.best_path(probabilities[:, : 1 + len(self.task.classes)])):
                 read.append((probabilities, text, np.array_equal(text, ctc.columns_of(row))))
 
         def loss(temperature: float) -> float:
@@ -91,10 +98,10 @@ class Sequence(Objective):
                 total -= np.log((sure if is_right else 1 - sure) + _WRONG_LABELS)
             return total
 
-        return {LOGITS: round(float(optimize.minimize_scalar(loss, bounds=(0.7, 2), options={"xatol": 0.02}).x), 2)}
+        return {LOGITS: round(float(optimize.minimize_scalar(loss, bounds=(1, 2), options={"xatol": 0.02}).x), 2)}
 
     def named_axes(self) -> NamedAxes:
-        return named_axes(self.task.classes)
+        return named_axes(self.columns)
 
     def settle(
         self, run: Run, description: Description, held_out: HeldOut | None, options: Any, watcher: Watcher

@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar
 
 from slimheads.core import options as rules
 from slimheads.core.options import FilePath, option
+from slimheads.data.options import Alphabet
 from slimheads.kinds.pictures.options import FilePackOptions, FileSource
 
 
@@ -20,6 +21,7 @@ class LinePackOptions(FilePackOptions):
     print_in: Annotated[str, rules.one_of("crops", "frames")] | None = option(
         "whether a finder must cut out the lines (default: by trial)"
     )
+    alphabet: Alphabet | None = option("the only characters that may be read; others make a reading uncertain")
 
 
 OPTIONS = LineSource, LinePackOptions

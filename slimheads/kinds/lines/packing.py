@@ -1,8 +1,7 @@
 """Packing print: its lines become the records, and its pictures go whole into an archive beside those."""
 
-import string
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, cast
@@ -21,6 +20,8 @@ from slimheads.data.packing.splits import LEFT_OUT, TRAIN, Assignment
 from slimheads.data.sources.examples import Example, Listing
 from slimheads.inference.overlay_files import save_overlay
 from slimheads.kinds.classes.packing import MAX_CLASSES
+from slimheads.kinds.lines import base_reader
+from slimheads.kinds.lines.generating import print_lines
 from slimheads.kinds.lines.geometry import Line
 from slimheads.kinds.lines.inputs import LEAST_HEIGHT, STEP, LineSpec, label_rows
 from slimheads.kinds.lines.options import LinePackOptions, LineSource
@@ -29,7 +30,7 @@ from slimheads.kinds.lines.reading.reader import plain_text
 from slimheads.kinds.lines.sources import has_sidecars, read_generated_lines, read_string_table, text_fault
 from slimheads.kinds.lines.survey import choose_form
 from slimheads.kinds.pictures.content import sampled, scan, spooled
-from slimheads.kinds.pictures.inputs import ImageSpec
+from slimheads.kinds.pictures.inputs import DEFAULT_ALPHABET, ImageSpec
 from slimheads.kinds.pictures.packing import FilePacking, checked_folder
 from slimheads.kinds.pictures.sources.image_finder import ImageFinder
 from slimheads.kinds.pictures.sources.label_tables import WherePathsPoint
@@ -39,8 +40,6 @@ from slimheads.support.spreadsheet import csv_line
 
 _LISTED = 5
 _COMMON_FRACTION, _COMMON_COUNT = 0.02, 8
-# Who prints so many of a family prints the rest. Codes often do without I, O and Q, for their likeness to digits.
-_FAMILIES = ((string.digits, 5), ("ABCDEFGHJKLMNPRSTUVWXYZ", 12))
 
 
 @dataclass(frozen=True)
@@ -126,9 +125,13 @@ class LinePacking(FilePacking):
         """Its rows of labels come in `records`, once the lines are cut out."""
         texts = [example.labels[0] or "" for example in listing.examples]
         seen = {character for text in texts for character in text} - {"\n"}
-        alphabet = sorted(seen.union(listing.origin["alphabet"]) if listing.origin.get("alphabet") else completed(seen))
-        if not 2 <= len(alphabet) <= MAX_CLASSES:
-            raise UserError(f"The texts have {len(alphabet):,} different characters. They need 2 to {MAX_CLASSES:,}.")
+        drawn = listing.origin.get("alphabet")
+        chosen = self.options.alphabet or (drawn if drawn not in (DEFAULT_ALPHABET, print_lines.ALPHABET) else None)
+        if self.options.alphabet and (outside := sorted(seen - set(self.options.alphabet))):
+            raise UserError(f"The texts have {some(outside)}, which `alphabet` lacks.")
+        alphabet = sorted(seen.union(chosen or base_reader.ALPHABET))
+        if len(alphabet) > MAX_CLASSES:
+            raise UserError(f"The texts have {len(alphabet):,} different characters. The limit is {MAX_CLASSES:,}.")
         # A text that fills much of the set stays in training. Held out, it would take all its pictures along.
         counts, common = Counter(texts), max(_COMMON_COUNT, _COMMON_FRACTION * len(texts))
         has_rare = 5 * sum(count for count in counts.values() if count <= common) >= len(texts)
@@ -174,9 +177,9 @@ class LinePacking(FilePacking):
         return Records(labelled.task(spec), np.array(owners), labels, lambda chosen: [pngs[index] for index in chosen])
 
     def gaps(self, records: Records, splits: np.ndarray) -> Iterator[str]:
-        if len(unseen := np.setdiff1d(records.labels, np.append(records.labels[splits == TRAIN], MISSING))):
-            characters = some([records.task.classes[label] for label in unseen])
-            yield f"In 'text', training has no example of {characters}. These may be misread."
+        unseen = np.setdiff1d(records.labels, np.append(records.labels[splits == TRAIN], MISSING))
+        if new := [one for label in unseen if (one := records.task.classes[label]) not in base_reader.ALPHABET]:
+            yield f"In 'text', training has no example of {some(new)}. These may be misread."
 
     def _for_crops(self, spec: LineSpec, examples: list[Example], watcher: Watcher) -> LineSpec:
         widths = [spec.own_width(*size) for size in self._sizes.tolist()]
@@ -202,15 +205,6 @@ def _report_unplaced(
             f"The print of {len(rows):,} of {counted(count, 'frame')} could not be placed. They do not train, but they "
             f"count in scores. {path.parent.parent / folder.name} has each one's reason and overlay:{listed}"
         )
-
-
-def completed(characters: Iterable[str]) -> set[str]:
-    """With the digits or capitals that a few labelled lines happen to lack. Generated lines teach those."""
-    result = set(characters)
-    for family, enough in _FAMILIES:
-        if len(result.intersection(family)) >= enough:
-            result.update(family)
-    return result
 
 
 PACKINGS = (LinePacking,)

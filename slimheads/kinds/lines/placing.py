@@ -1,7 +1,8 @@
 """Finding and cutting out the lines of pictures whose text is known, so that nobody has to draw boxes."""
 
+import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
@@ -17,12 +18,11 @@ from slimheads.kinds.lines.answers import LineAnswers
 from slimheads.kinds.lines.geometry import Line
 from slimheads.kinds.lines.inputs import LineSpec
 from slimheads.kinds.lines.reading import finder, overlay
-from slimheads.kinds.lines.reading.candidates import Candidate, Search
-from slimheads.kinds.lines.reading.rules import RULES
+from slimheads.kinds.lines.reading.search import Row, Search
 from slimheads.kinds.lines.reading.strips import cut_strip
 from slimheads.support.parallel import map_in_chunks
 
-_LEAST_LIKENESS = 0.5
+LEAST_LIKENESS = 0.5
 _ALIKE = str.maketrans("OIL", "011")
 
 
@@ -54,7 +54,7 @@ def _cut(spec: LineSpec, example: Example, png: bytes) -> Cut:
     grey = pixels[..., 0]
     levels = finder.pyramid(grey)
     placement = place(levels, example.labels[0] or "")
-    strips = [encode_png(spec.fit(cut_strip(levels, line, spec.height, 1).pixels)) for line in placement.lines]
+    strips = [encode_png(spec.fit(cut_strip(levels, line, spec).pixels)) for line in placement.lines]
     return Cut(strips, placement, None if strips else overlay.draw_lines(grey, placement.seen, placement.reason))
 
 
@@ -66,40 +66,35 @@ def base_search() -> Search:
 def place(levels: list[np.ndarray], text: str) -> Placement:
     """`levels` is the frame's pyramid. The base reader need only come near the text."""
     search, texts = base_search(), text.split("\n")
-    best: dict[int, tuple[float, float, Candidate]] = {}  # By line of the text: likeness, confidence and reading.
-    seen: list[Candidate] = []
-    for scale, lines in search.finder.search(levels):
-        for one in (search.along(levels, line) for line in lines):
-            seen.append(one)
-            likenesses = [likeness(one.decoded.text, wanted) for wanted in texts]
+    best: dict[int, tuple[float, Row]] = {}  # By line of the text: the likeness, and the reading that has it.
+    seen: list[Row] = []
+    for least_height, lines in search.finder.search(levels):
+        lines = [line.aligned_with(lines[0]) or line for line in lines]
+        for row in (search.along(levels, way) for line in lines for way in (line, line.turned())):
+            seen.append(row)
+            likenesses = [likeness(row, wanted) for wanted in texts]
             for number in np.flatnonzero(np.array(likenesses) == max(likenesses)).tolist():
-                if (likenesses[number], one.decoded.confidence) > best.get(number, (0, 1))[:2]:
-                    best[number] = likenesses[number], one.decoded.confidence, one
-        firm = [one for alike, _, one in best.values() if alike >= _LEAST_LIKENESS]
-        if len(firm) == len(texts) and min(one.line.height for one in firm) >= RULES.firm_height * scale:
+                if number not in best or (likenesses[number], row.score) > (best[number][0], best[number][1].score):
+                    best[number] = likenesses[number], row
+        firm = [row for alike, row in best.values() if alike >= LEAST_LIKENESS]
+        if len(firm) == len(texts) and min(row.line.height for row in firm) >= least_height:
             break
     for number, wanted in enumerate(texts):
-        if number not in best or best[number][0] < _LEAST_LIKENESS:
-            nearest = best[number][2] if number in best else max(seen, key=lambda one: one.evidence, default=None)
+        if number not in best or best[number][0] < LEAST_LIKENESS:
+            nearest = max(seen, key=lambda row: (likeness(row, wanted), row.score), default=None)
             read = nearest.decoded.text if nearest else ""
             reason = f"the print most like {wanted} reads {read}" if read else "no legible print was found"
-            return Placement((), reason, tuple(one.line for one in seen))
-    return Placement(tuple(_lengthened(best[number][2], wanted, levels) for number, wanted in enumerate(texts)))
+            return Placement((), reason, tuple(row.line for row in seen))
+    found = [best[number][1].line for number in range(len(texts))]
+    longest = max(found, key=lambda line: line.length)
+    return Placement(tuple(line.aligned_with(longest) or line for line in found))
 
 
-def likeness(read: str, text: str) -> float:
-    """From 0 to 1. Characters that the base reader lacks match anything, so another script goes by its length."""
-    read, text = (one.upper().translate(_ALIKE) for one in (read, text))
-    unknown = sum(not character.isascii() for character in text)
-    errors = max(Levenshtein.distance(read, text) - unknown, 0)
-    return max(1 - errors / max(len(text) - unknown / 2, 1), 0) if read else 0
-
-
-def _lengthened(one: Candidate, text: str, levels: list[np.ndarray]) -> Line:
-    """A box that stops short of its text would teach the reader to invent the rest."""
-    line, read = one.line, one.decoded.text
-    if len(read) >= len(text):
-        return line
-    added = line.length * (len(text) / len(read) - 1)
-    boxes = [line, *(replace(line.moved(side * added / 2, 0), length=line.length + added) for side in (-1, 0, 1))]
-    return max(boxes, key=lambda box: likeness(base_search().along(levels, box, is_upright=True).decoded.text, text))
+def likeness(row: Row, text: str) -> float:
+    """From 0 to 1. Characters that the base reader lacks go by the line's length, if they are about square."""
+    known = "".join(filter(base_reader.ALPHABET.__contains__, text))
+    errors: float = Levenshtein.distance(*(one.upper().translate(_ALIKE) for one in (row.decoded.text, known)))
+    if unknown := len(text) - len(known):
+        length = (0.7 * len(known) + unknown) * row.line.height
+        errors += unknown * min(abs(math.log(max(row.line.length, 1) / length)), 1)
+    return max(1 - errors / len(text), 0)

@@ -12,7 +12,8 @@ from slimheads.core.watcher import Watcher
 from slimheads.data.records import DataSet
 from slimheads.kinds.lines import base_reader, finder_tuning
 from slimheads.kinds.lines.feed import LineFeed
-from slimheads.kinds.lines.inputs import FrameSpec, LineSpec
+from slimheads.kinds.lines.inputs import UNREADABLE, FrameSpec, LineSpec
+from slimheads.kinds.lines.networks import reader
 from slimheads.kinds.lines.objective import PROBABILITIES, Sequence, named_axes
 from slimheads.kinds.pictures.inputs import DEFAULT_ALPHABET
 from slimheads.modeling.network import Values
@@ -38,11 +39,14 @@ class LineTraining(Training):
     @staticmethod
     def example(name: str, height: int, width: int, channels: int) -> tuple[Task, Architecture]:
         spec, heads = LineSpec(max(height, 32), max(width, 32), 1), (Head("text", tuple(DEFAULT_ALPHABET)),)
-        return Task(spec, heads, exclusive=False, objective="sequence"), Architecture(name)
+        return Task(spec, heads, exclusive=False, objective="sequence"), Architecture(name, revision=reader.REVISION)
 
     def check(self) -> None:
         if self.options.folds:
             raise UserError("`folds` does not apply to lines of print. Leave it out.")
+
+    def architecture(self, pooling: str) -> Architecture:
+        return self.parent.architecture if self.parent else Architecture(self.name, revision=reader.REVISION)
 
     def recipe(self, pooling: str) -> Recipe:
         """A high rate on a few hundred lines makes the base reader forget. Many lines, or a new script, need one."""
@@ -61,7 +65,7 @@ class LineTraining(Training):
         self.watcher.note(
             f"Starting from the base reader; {added:,} of {len(run.task.classes):,} characters are new to it."
         )
-        return start.taken_over(run, fresh, base, named_axes(base_reader.ALPHABET), base_reader.WEIGHTS)
+        return start.taken_over(run, fresh, base, named_axes((*base_reader.ALPHABET, UNREADABLE)), base_reader.WEIGHTS)
 
     def begin(self, run: Run, is_new: bool) -> None:
         if is_new and isinstance(run.task.input, FrameSpec):
@@ -71,4 +75,4 @@ class LineTraining(Training):
         def read(line: np.ndarray) -> np.ndarray:
             return graph.uncalibrated([line[None]])[PROBABILITIES][0]
 
-        return LineFeed(self.data, run.recipe, read, cluster.worker, cluster.worker_count)
+        return LineFeed(self.data, run, read, cluster.worker, cluster.worker_count)

@@ -10,18 +10,21 @@ import cv2
 import numpy as np
 
 from slimheads.kinds.lines.augment import blotches, degraded
-from slimheads.kinds.lines.generating import pens, scenery
+from slimheads.kinds.lines.generating import misprints, pens, scenery
+from slimheads.kinds.lines.generating.backgrounds import background
 from slimheads.kinds.lines.generating.line_texts import make_text
+from slimheads.kinds.lines.generating.pens import Script
+from slimheads.kinds.lines.generating.writing import written
 from slimheads.kinds.lines.geometry import Line
 
-Script = tuple[str, tuple[str, ...]]  # An alphabet, and the fonts to write it in.
-_PENS, _TEXTS_A_PEN = 6000, 3  # Writing a line takes longer than placing it, so each is used many times.
+_PENS, _TEXTS_A_PEN = 10_000, 4  # Writing a line takes longer than placing it, so each is used many times.
 _LEAST_HEIGHT, _MOST_HEIGHT = 8, 46
+_MOST_TINY = 5.5  # In a small copy of a frame, such rows must not pass for one large character.
 
 
 def draw_frame(rows: int, columns: int, scripts: Sequence[Script], random: Random) -> tuple[np.ndarray, list[Line]]:
     """uint8 `[rows, columns]`, and its lines, which may run out of it."""
-    pixels, lines = _background(rows, columns, random), list[Line]()
+    pixels, lines = background(rows, columns, random), list[Line]()
     for _ in range(random.choice((0, 1, 1, 1, 1, 2, 2, 3))):
         block = _block(rows, columns, random.choice(scripts), random)
         added = [line for line, _ in block]
@@ -30,6 +33,7 @@ def draw_frame(rows: int, columns: int, scripts: Sequence[Script], random: Rando
                 _add_label(pixels, added, lines, random)
             _print(pixels, block, random)
             lines += added
+    lines = [line for line in lines if line.height > _MOST_TINY]
     harshness = min([line.height / 24 for line in lines] + [1.2])
     return degraded(pixels, harshness, random), lines
 
@@ -37,30 +41,37 @@ def draw_frame(rows: int, columns: int, scripts: Sequence[Script], random: Rando
 def _block(rows: int, columns: int, script: Script, random: Random) -> list[tuple[Line, np.ndarray]]:
     """Lines in one pen, each with its ink."""
     height = _LEAST_HEIGHT * (_MOST_HEIGHT / _LEAST_HEIGHT) ** random.betavariate(1.5, 1.7)
+    height = random.uniform(1.5, _MOST_TINY) if random.random() < 0.08 else height
     level = random.choice((0, 0, 0, 2, 1, 3)) * math.pi / 2 + random.gauss(0, random.choice((0.02, 0.15)))
     angle = level if random.random() < 0.65 else random.uniform(0, 2 * math.pi)
     first = Line(columns * random.uniform(0.1, 0.9), rows * random.uniform(0.03, 0.97), 0, height, angle)
     stretch, pen, down = 2 ** random.triangular(-1, 1.2, 0), random.randrange(_PENS), 0.0
     block: list[tuple[Line, np.ndarray]] = []
-    for number in random.sample(range(_TEXTS_A_PEN), random.choice((1, 1, 2, 2, 3))):
+    side = random.choice((1, 1, 0, 0, -1))  # Set flush left, centred or flush right.
+    numbers = random.sample(range(_TEXTS_A_PEN), random.choice((1, 1, 2, 2, 2, 3)))
+    # A ruined row is known for print only by the rows beside it.
+    ruined = random.choice(numbers) if len(numbers) > 1 and random.random() < 0.45 else None
+    for number in numbers:
         ink = _ink(script, pen, number)
-        tall = height if not block or random.random() < 0.8 else max(height * random.uniform(0.3, 0.8), 7)
-        down += (block[-1][0].height + tall) / 2 + tall * (0.08 + 0.9 * random.random() ** 2.5) if block else 0
-        line = first.moved(random.gauss(0, height) * bool(block), down)
-        block.append((replace(line, length=ink.shape[1] * tall / pens.TALL * stretch, height=tall), ink))
+        ink = misprints.ruined(ink, random) if number == ruined else ink[:, ::-1] if pen % 25 == 0 else ink
+        ink = ink // random.randint(2, 4) if block and random.random() < 0.06 else ink
+        tall = height if not block or height < 7 or random.random() < 0.8 else max(height * random.uniform(0.3, 0.8), 7)
+        down += (block[-1][0].height + tall) / 2 + tall * (0.08 + 1.2 * random.random() ** 2.2) if block else 0
+        length = ink.shape[1] * tall / pens.TALL * stretch
+        along = side * (length - block[0][0].length) / 2 + random.gauss(0, height * (side == 0)) if block else 0
+        block.append((replace(first.moved(along, down), length=length, height=tall), ink))
     return block
 
 
 @lru_cache(2 * _PENS * _TEXTS_A_PEN)
 def _ink(script: Script, pen_number: int, number: int) -> np.ndarray:
-    pen, random = pens.choose_pen(*script, Random(pen_number)), Random(f"{pen_number} {number}")
-    text = make_text(random.choice((1, 2, 3, 4, 4, 5, 6, 7, 9, 12, 12, 16)), pen.alphabet, random)
+    pen, random = pens.choose_pen(script, Random(pen_number)), Random(f"{pen_number} {number}")
+    text = make_text(random.choice((1, 1, 2, 3, 4, 4, 5, 6, 7, 9, 12, 12, 16)), pen.alphabet, script.words, random)
     text = text if any(map(str.isalnum, text)) else next(filter(str.isalnum, pen.alphabet))
-    if random.random() < 0.25 and len(text) > 3:  # Marks and gaps, across which a line goes on.
-        index, marks = random.randrange(1, len(text)), random.choice((": ", ". :", " - ", ". ", " / ", " : "))
-        text = text[:index] + "".join(mark for mark in marks if mark in f" {pen.alphabet}") + text[index:]
-    space = np.zeros((pens.ROWS, random.randint(12, 50)), np.uint8)
-    return pens.write([space if character == " " else pen.glyph(character) for character in text], pen, random)
+    if random.random() < 0.2 and len(text) > 3:  # Marks and gaps, across which a line goes on.
+        index, marks = random.randrange(len(text)), random.choice((": ", ". :", " - ", "-  ", ". ", " / ", " : "))
+        text = (text[:index] + "".join(mark for mark in marks if mark in f" {pen.alphabet}") + text[index:]).strip()
+    return written(text, pen, script, len(text) > 2 and random.random() < 0.15, random)[0]
 
 
 def _touch(one: Line, other: Line) -> bool:
@@ -111,81 +122,5 @@ def _add_label(pixels: np.ndarray, block: list[Line], others: list[Line], random
     cover = cv2.blur(mask, (random.randint(1, 3),) * 2).astype(np.float32) * (random.choice((0.75, 0.9, 1, 1, 1)) / 255)
     paper = random.uniform(0, 255) + random.choice((0, 5, 20)) * blotches(pixels.shape, 30, 60, random)
     pixels += (paper.clip(0, 255) - pixels) * cover
-    if random.random() < 0.3:
+    if random.random() < 0.35:
         cv2.polylines(pixels, [outline], True, random.uniform(0, 255), random.randint(1, 4))
-
-
-def _background(rows: int, columns: int, random: Random) -> np.ndarray:
-    """float32 grey levels: shapes that hide each other, as in any photo, under textures."""
-    shade, spread = random.uniform(0, 255), random.choice((15, 50, 110))
-    pixels = np.full((rows, columns), shade, np.uint8)
-    kinds, largest = random.choices(_THINGS, k=2), random.choice((12, 30, 60, 120))
-    for _ in range(random.choice((0, 2, 5, 12, 30, 70))):
-        point = random.randrange(columns), random.randrange(rows)
-        size = 2 + largest * random.random() ** 2
-        random.choice(kinds)(pixels, point, size, min(max(random.gauss(shade, spread), 0), 255), random)
-    if random.random() < 0.25:
-        _rows_of_things(pixels, random)
-    result = cv2.blur(pixels, (random.choice((1, 1, 2, 3, 6)),) * 2).astype(np.float32)
-    for _ in range(random.choice((0, 1, 1, 2, 3))):  # Stains, grain, brushed metal, foliage.
-        high = 2 ** random.uniform(0.3, 5)
-        wide = high if random.random() < 0.6 else 2 ** random.uniform(0.3, 6)
-        field = blotches(result.shape, high, wide, random)
-        field = random.choice((field, np.abs(field) - 0.8, ((field - random.uniform(0, 2)) * 4).clip(0, 2)))
-        result += field * random.gauss(0, random.choice((4, 12, 25)))
-    return result.clip(0, 255)
-
-
-def _leaf(pixels: np.ndarray, point: tuple[int, int], size: float, shade: float, random: Random) -> None:
-    axes = round(size / 2), round(size / 2 * random.uniform(0.1, 1))
-    cv2.ellipse(pixels, point, axes, random.uniform(0, 180), 0, 360, shade, cv2.FILLED, cv2.LINE_AA)
-
-
-def _arc(pixels: np.ndarray, point: tuple[int, int], size: float, shade: float, random: Random) -> None:
-    axes, span = (round(size), round(size * random.uniform(0.3, 1))), random.choice((60, 120, 200, 360))
-    cv2.ellipse(pixels, point, axes, random.uniform(0, 360), 0, span, shade, random.randint(1, 3), cv2.LINE_AA)
-
-
-def _wire(pixels: np.ndarray, point: tuple[int, int], size: float, shade: float, random: Random) -> None:
-    end = [round(at + random.gauss(0, 2 * size)) for at in point]
-    cv2.line(pixels, point, end, shade, random.choice((1, 1, 2, 3, 6, 14)), cv2.LINE_AA)
-
-
-def _panel(pixels: np.ndarray, point: tuple[int, int], size: float, shade: float, random: Random) -> None:
-    end = [round(at + random.gauss(0, size)) for at in point]
-    cv2.rectangle(pixels, point, end, shade, random.choice((1, 2, cv2.FILLED, cv2.FILLED)))
-
-
-def _crack(pixels: np.ndarray, point: tuple[int, int], size: float, shade: float, random: Random) -> None:
-    drift = random.gauss(0, size / 4), random.gauss(0, size / 4)
-    steps = [[random.gauss(along, size / 6) for along in drift] for _ in range(8)]
-    points = (np.cumsum(steps, axis=0) + point).astype(np.int32)
-    cv2.polylines(pixels, [points], False, shade, random.randint(1, 2), cv2.LINE_AA)
-
-
-def _petals(pixels: np.ndarray, point: tuple[int, int], size: float, shade: float, random: Random) -> None:
-    for degrees in range(0, 360, random.randint(18, 70)):
-        angle = math.radians(degrees)
-        middle = round(point[0] + size * math.cos(angle)), round(point[1] + size * math.sin(angle))
-        axes = round(0.7 * size), round(size * random.uniform(0.05, 0.2))
-        cv2.ellipse(pixels, middle, axes, degrees, 0, 360, shade + random.gauss(0, 15), cv2.FILLED)
-
-
-_THINGS = _leaf, _leaf, _arc, _wire, _wire, _panel, _crack, _petals
-
-
-def _rows_of_things(pixels: np.ndarray, random: Random) -> None:
-    """Holes, pins, slots and bar codes, which stand in rows as characters do."""
-    size, shade, is_round = random.uniform(3, 30), random.uniform(0, 255), random.random() < 0.4
-    angle = random.choice((0, math.pi / 2, random.uniform(0, math.pi)))
-    start = Line(random.uniform(0, pixels.shape[1]), random.uniform(0, len(pixels)), 0, 0, angle)
-    is_bar_code, width = random.random() < 0.3, size if is_round else size * random.uniform(0.1, 0.8)
-    pitch, count = width * random.uniform(1.2, 2.5) + 1, random.randint(4, 14)
-    for row in range(random.choice((1, 1, 2, 5))):
-        for column in range(-count, count):
-            x, y = start.axes @ (column * (3 if is_bar_code else pitch), row * size * 1.5) + (start.x, start.y)
-            if is_round and not is_bar_code:
-                cv2.circle(pixels, (round(x), round(y)), round(size / 2), shade, cv2.FILLED, cv2.LINE_AA)
-            elif not is_bar_code or random.random() < 0.55:
-                box = Line(x, y, 2 if is_bar_code else width, size * (1 + is_bar_code), angle)
-                cv2.fillConvexPoly(pixels, box.corners().astype(np.int32), shade)

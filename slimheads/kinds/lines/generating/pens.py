@@ -1,12 +1,12 @@
 """Ways of writing a line: in a font, as a thermal printer's pixels, in dots, and in seven segments."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
 from random import Random
-from string import ascii_lowercase, ascii_uppercase
 from typing import cast
 
 import cv2
@@ -16,12 +16,21 @@ from PIL import Image, ImageDraw, ImageFont
 from slimheads.kinds.lines.generating import dot_font
 
 TALL = 42  # A capital's height on a pen's canvas,
-TOP, ROWS = 12, 70  # the rows above it, and the canvas's.
+TOP, ROWS = 14, 70  # the rows above it, and the canvas's.
 _SEGMENTS = {
     "0": ["abcdef"], "1": ["bc"], "2": ["abged"], "3": ["abgcd"], "4": ["fgbc"], "5": ["afgcd"],
     "6": ["afgcde", "afgcde", "fgcde"], "7": ["abc", "abc", "fabc"], "8": ["abcdefg"],
     "9": ["abcdfg", "abcdfg", "abcfg"], "-": ["g"], ".": ["p"], ":": ["q"],
 }  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False)
+class Script:
+    """What generated print is made of."""
+
+    alphabet: str
+    fonts: tuple[str, ...]  # Files; the empty name is Pillow's own font. Each folder is chosen equally often.
+    words: tuple[str, ...] = ()  # Without any, words are made up.
 
 
 @dataclass(frozen=True)
@@ -31,13 +40,14 @@ class Pen:
     gap: int  # Added between characters.
     finish: Callable[[np.ndarray], np.ndarray] = lambda ink: ink  # Changes the whole line.
     small_ending: int = 0  # How many of a line's last characters are smaller, as a display's decimals may be.
+    is_display: bool = False
 
 
-def choose_pen(alphabet: str, fonts: tuple[str, ...], random: Random) -> Pen:
-    """`fonts` are files; the empty name stands for Pillow's own font. Each folder of them is chosen equally often."""
-    displays = 0.1 if any(map(str.isalpha, alphabet)) else 0.5
-    [make] = random.choices((_font_pen, _pixel_pen, _dot_pen, _segment_pen), (0.6, 0.14, 0.16, displays))
-    family = random.choice(_families(fonts))
+def choose_pen(script: Script, random: Random) -> Pen:
+    alphabet = script.alphabet
+    displays = 0.12 if any(map(str.isalpha, alphabet)) else 0.5
+    [make] = random.choices((_font_pen, _pixel_pen, _dot_pen, _segment_pen), (0.62, 0.1, 0.18, displays))
+    family = random.choice(_families(script))
     # Half of a family's files are italic, and little print is.
     [font] = random.choices(family, [0.2 if re.search("(?i)ital|obli", font) else 1 for font in family])
     pen = make(alphabet, font, random)
@@ -49,19 +59,21 @@ def write(glyphs: list[np.ndarray], pen: Pen, random: Random) -> np.ndarray:
     ink = np.zeros((ROWS, sum(glyph.shape[1] + max(pen.gap, 0) + 2 for glyph in glyphs) + 16), np.uint8)
     cursor, wobble = 8, random.choice((0, 0, 0, 1, 2))
     for glyph in glyphs:
-        drop = random.randint(0, wobble)
-        region = ink[drop:, cursor : cursor + glyph.shape[1]]
+        width, drop = glyph.shape[1], random.randint(0, wobble)
+        is_tucked = pen.is_display and width < pen.gap  # A display's point takes no place of its own.
+        left = max(cursor - (pen.gap + width) // 2, 0) if is_tucked else cursor
+        region = ink[drop:, left : left + width]
         np.maximum(region, glyph[: ROWS - drop], out=region)
-        cursor += max(4, glyph.shape[1] + pen.gap + random.randint(-wobble, wobble))
+        cursor += 0 if is_tucked else max(4, width + pen.gap + random.randint(-wobble, wobble))
     ink = pen.finish(ink)
     left, _, width, _ = cv2.boundingRect(ink)
     return ink[:, left : left + width] if width else ink
 
 
 @cache
-def _families(fonts: tuple[str, ...]) -> list[list[str]]:
+def _families(script: Script) -> list[list[str]]:
     by_folder: dict[Path, list[str]] = {}
-    for font in fonts:
+    for font in script.fonts:
         by_folder.setdefault(Path(font).parent, []).append(font)
     return list(by_folder.values())
 
@@ -71,13 +83,18 @@ def _opened(font: str, model: str) -> ImageFont.FreeTypeFont:
     """At the size where `model` is TALL high."""
 
     def at(size: float) -> ImageFont.FreeTypeFont:
-        return ImageFont.truetype(font, size) if font else cast(ImageFont.FreeTypeFont, ImageFont.load_default(size))
+        # Unlike the other layout engine, this one makes up no letter from a plain one and a missing accent.
+        return (
+            ImageFont.truetype(font, size, layout_engine=ImageFont.Layout.BASIC)
+            if font
+            else cast(ImageFont.FreeTypeFont, ImageFont.load_default(size))
+        )
 
     return at(100 * TALL / max(40, -at(100).getbbox(model, anchor="ls")[1]))
 
 
-@lru_cache(50_000)
-def _font_glyph(font: str, character: str) -> np.ndarray:
+@lru_cache(200_000)
+def font_glyph(font: str, character: str) -> np.ndarray:
     opened = _opened(font, "H" if character < "\u2e80" else "\u56fd")
     left, _, right, _ = opened.getbbox(character, anchor="ls")
     left, right = min(left, 0), max(right, opened.getlength(character), 2)
@@ -89,22 +106,18 @@ def _font_glyph(font: str, character: str) -> np.ndarray:
 @cache
 def writable(font: str, alphabet: str) -> str:
     """The characters that the font has. A small letter does not count if it looks like a capital of the alphabet."""
-    missing = _font_glyph(font, "\U0010ffff").tobytes()  # No font maps it.
-    has_small = all(cv2.boundingRect(_font_glyph(font, one))[3] < 0.9 * TALL for one in "ex")
-    twins = set() if has_small else set(ascii_lowercase) & {one.lower() for one in alphabet if one in ascii_uppercase}
-    glyphs = {one: _font_glyph(font, one) for one in alphabet if one not in twins}
-    return "".join(one for one, glyph in glyphs.items() if glyph.any() and glyph.tobytes() != missing)
-
-
-def common_alphabet(fonts: tuple[str, ...], alphabet: str) -> str:
-    """The characters that every one of the fonts has."""
-    for font in fonts:
-        alphabet = writable(font, alphabet)
-    return alphabet
+    missing = font_glyph(font, "\U0010ffff").tobytes()  # No font maps it.
+    has_small = all(cv2.boundingRect(font_glyph(font, one))[3] < 0.9 * TALL for one in "ex")
+    twins = set() if has_small else {one.lower() for one in alphabet if one.isupper()}
+    glyphs = {one: font_glyph(font, one) for one in alphabet if one not in twins}
+    # Some fonts draw a letter without its accent, or one box for all that they lack.
+    shapes = Counter(glyph.tobytes() for glyph in glyphs.values())
+    kept = (one for one, glyph in glyphs.items() if one.isascii() or shapes[glyph.tobytes()] == 1)
+    return "".join(one for one in kept if glyphs[one].any() and glyphs[one].tobytes() != missing)
 
 
 def _stroke_width(font: str) -> float:
-    return float(_font_glyph(font, "H")[TOP + TALL // 4].sum()) / 255 / 2
+    return float(font_glyph(font, "H")[TOP + TALL // 4].sum()) / 255 / 2
 
 
 def _disc(width: int, height: int) -> np.ndarray:
@@ -113,8 +126,8 @@ def _disc(width: int, height: int) -> np.ndarray:
 
 def _font_pen(alphabet: str, font: str, random: Random) -> Pen:
     stroke = _stroke_width(font)
-    change = round(np.clip(stroke + random.choice((-2, -1, 0, 0, 0, 1, 2, 3)), 2.5, max(stroke, 8.5)) - stroke)
-    is_outlined = stroke > 5 and random.random() < 0.03
+    change = round(np.clip(stroke + random.choice((-2, -1, 0, 0, 0, 0, 1, 2, 3, 4)), 2.5, max(stroke, 10)) - stroke)
+    is_outlined = stroke > 5 and random.random() < 0.04
 
     def finish(ink: np.ndarray) -> np.ndarray:
         if is_outlined:
@@ -122,13 +135,13 @@ def _font_pen(alphabet: str, font: str, random: Random) -> Pen:
         # Thinning only sideways keeps the hairlines.
         return cv2.dilate(ink, _disc(change + 1, change + 1)) if change >= 0 else cv2.erode(ink, _disc(1 - change, 1))
 
-    gap = max(change, 0) + random.choice((-4, -2, -1, 0, 0, 0, 1, 2, 4, 7, 12))
-    return Pen(writable(font, alphabet), lambda character: _font_glyph(font, character), gap, finish)
+    gap = max(change, 0) + random.choice((-4, -2, -1, 0, 0, 0, 0, 0, 1, 2, 4, 7, 12, 20))
+    return Pen(writable(font, alphabet), lambda character: font_glyph(font, character), gap, finish)
 
 
 def _pixel_pen(alphabet: str, font: str, random: Random) -> Pen:
     """A font on a coarse grid, as squares or as dots."""
-    pitch = random.choice((2, 3, 3, 4)) if alphabet.isascii() else 2
+    pitch = random.choice((2, 3, 3, 4)) if max(alphabet) < "\u2e80" else 2
     thickening, in_dots = max(1, round(pitch + 1.5 - _stroke_width(font))), pitch > 2 and random.random() < 0.4
     level = random.uniform(90, 130)
 
@@ -141,7 +154,7 @@ def _pixel_pen(alphabet: str, font: str, random: Random) -> Pen:
             ink[::pitch], ink[:, ::pitch] = 0, 0
         return np.pad(ink, ((0, ROWS - len(ink)), (0, 0)))
 
-    return Pen(writable(font, alphabet), lambda character: _font_glyph(font, character), random.randint(1, 6), finish)
+    return Pen(writable(font, alphabet), lambda character: font_glyph(font, character), random.randint(1, 6), finish)
 
 
 def _dot_pen(alphabet: str, font: str, random: Random) -> Pen:
@@ -169,7 +182,7 @@ def _dot_pen(alphabet: str, font: str, random: Random) -> Pen:
 
 
 def _segment_pen(alphabet: str, font: str, random: Random) -> Pen:
-    width, half, notch = random.randint(17, 27), random.uniform(1.2, 3.4), random.uniform(0, 1.8)
+    width, half, notch = random.randint(15, 28), random.uniform(1.0, 3.4), random.uniform(0, 1.8)
     unlit, variant = random.choice((0, 0, 0, random.randint(10, 45))), random.randrange(3)
     left, right, top, middle, foot = 1 + half, width - half, TOP + half, TOP + TALL / 2, TOP + TALL - half
     ends = {
@@ -198,5 +211,5 @@ def _segment_pen(alphabet: str, font: str, random: Random) -> Pen:
     lean = random.choice((0, 0.1, 0.15, 0.2))
     slant = np.array([[1, -lean, lean * ROWS / 2], [0, 1, 0]])
     alphabet = "".join(one for one in _SEGMENTS if one in alphabet)
-    gap, small_ending = random.randint(1, 8), random.choice((0, 0, 0, 1, 1, 2))
-    return Pen(alphabet, glyph, gap, lambda ink: cv2.warpAffine(ink, slant, ink.shape[::-1]), small_ending)
+    gap, small_ending = random.randint(1, 11), random.choice((0, 0, 0, 1, 1, 2))
+    return Pen(alphabet, glyph, gap, lambda ink: cv2.warpAffine(ink, slant, ink.shape[::-1]), small_ending, True)

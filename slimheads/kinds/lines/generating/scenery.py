@@ -1,6 +1,5 @@
 """What lies around a line and is not to be read: smaller print, rules, borders, screws, emblems and stains."""
 
-import string
 from functools import cache
 from random import Random
 from typing import NamedTuple
@@ -12,7 +11,7 @@ from slimheads.kinds.lines.augment import blotches
 from slimheads.kinds.lines.generating import pens
 from slimheads.kinds.lines.generating.line_texts import make_text
 
-_FILLERS = 400
+_FILLERS = 1000
 
 
 class Box(NamedTuple):
@@ -41,7 +40,7 @@ def stamp_line(canvas: np.ndarray, ink: np.ndarray, box: Box) -> None:
     stamp(canvas, scaled(ink, box.width, box.height), box.left, top)
 
 
-def surround(canvas: np.ndarray, line: Box, fonts: tuple[str, ...], random: Random) -> None:
+def surround(canvas: np.ndarray, line: Box, script: pens.Script, random: Random) -> None:
     rows, columns = canvas.shape
     foot, right = line.top + line.height, line.left + line.width
     for is_above, room in ((True, line.top), (False, rows - foot)):
@@ -50,7 +49,7 @@ def surround(canvas: np.ndarray, line: Box, fonts: tuple[str, ...], random: Rand
             # Print of the same size counts as a second line unless most of it is cut off.
             is_cut_off = room - gap < 0.45 * line.height and random.random() < 0.6
             tall = round(line.height * (1 if is_cut_off else random.uniform(0.2, 0.52)))
-            ink = _filler(fonts, random.randrange(_FILLERS))
+            ink = _filler(script, random.randrange(_FILLERS))
             width = round(ink.shape[1] * tall / pens.TALL * random.uniform(0.7, 1.3))
             left = random.randint(-width // 3, max(columns - width // 2, 0))
             stamp_line(canvas, ink, Box(left, line.top - gap - tall if is_above else foot + gap, width, tall))
@@ -60,14 +59,16 @@ def surround(canvas: np.ndarray, line: Box, fonts: tuple[str, ...], random: Rand
             far = near + (-1 if is_above else 1) * random.choice((0, 1, 2, 4, rows))
             cv2.rectangle(canvas, (-1, near), (columns, far), random.randint(90, 255), cv2.FILLED)
     for side, edge, room in ((-1, line.left, line.left), (1, right, columns - right)):
-        if room > 0.7 * line.height and random.random() < 0.6:
-            _add_object(canvas, edge + side * round(line.height * random.uniform(0.55, 0.9)), line, fonts, random)
-        if room > 2 and random.random() < 0.25:
-            near = edge + side * random.randint(max(2, room - 6), room)
-            far = near + side * random.choice((0, 1, 2, columns))
-            # Only running past the print tells a border from a 1.
-            if abs(far - near) > 2 or line.height < 0.72 * rows:
-                cv2.rectangle(canvas, (near, -1), (far, rows), random.randint(90, 255), cv2.FILLED)
+        if room > 0.7 * line.height and random.random() < 0.35:
+            _add_object(canvas, edge, side, line, script, random)
+    if random.random() < 0.25 and line.height < 0.76 * rows:  # A rim. Only running past the print tells it from a 1.
+        left, right = (
+            end + side * round(line.height * random.uniform(0.15, 1.6)) for side, end in ((-1, line.left), (1, right))
+        )
+        top, foot = (
+            end + side * round(line.height * random.uniform(0.2, 0.9)) for side, end in ((-1, line.top), (1, foot))
+        )
+        cv2.rectangle(canvas, (left, top), (right, foot), random.randint(90, 255), random.choice((1, 1, 2)))
     if random.random() < 0.2:  # A picture behind the print.
         picture = blotches(canvas.shape, random.uniform(3, 16), random.uniform(3, 25), random)
         picture = ((picture - random.uniform(0, 1)) * random.choice((60, 400))).clip(0, random.uniform(30, 115))
@@ -79,33 +80,34 @@ def surround(canvas: np.ndarray, line: Box, fonts: tuple[str, ...], random: Rand
         canvas[random.randrange(rows), random.randrange(columns)] = random.randint(100, 255)
 
 
-def clutter(canvas: np.ndarray, fonts: tuple[str, ...], random: Random) -> None:
+def clutter(canvas: np.ndarray, script: pens.Script, random: Random) -> None:
     """A stretch with no print, or none large enough to read."""
     rows, columns = canvas.shape
     if random.random() < 0.25:
         tall, top = random.randint(2, 6), random.randrange(rows // 2)
         for row in range(random.randint(1, 4)):
-            ink = _filler(fonts, random.randrange(_FILLERS))
+            ink = _filler(script, random.randrange(_FILLERS))
             box = Box(columns // 6, top + row * (tall + 2), ink.shape[1] * tall // pens.TALL, tall)
             stamp_line(canvas, ink, box)
     elif random.random() < 0.6:
         field = blotches(canvas.shape, random.uniform(2, 24), random.uniform(2, 24), random)
         canvas[:] = ((field - random.uniform(-0.5, 1)) * random.choice((80, 200, 600))).clip(0, 255)
     for _ in range(random.choice((0, 1, 2, 4))):
-        if random.random() < 0.5:
-            stamp(canvas, scaled(emblem(random), random.uniform(12, 30), 24), random.randrange(columns), 0)
-        else:
-            ends = [(random.randrange(columns), row) for row in (-1, rows)]
-            cv2.line(canvas, ends[0], ends[1], 255, random.randint(1, 3), cv2.LINE_AA)
+        ends = [(random.randrange(columns), row) for row in (-1, rows)]
+        cv2.line(canvas, ends[0], ends[1], 255, random.randint(1, 3), cv2.LINE_AA)
+
+
+def raised_dot(random: Random) -> np.ndarray:
+    """A screw's head, or the mark between a plate's groups, as a glyph."""
+    middle = 10, pens.TOP + pens.TALL // 2
+    return cv2.circle(np.zeros((pens.ROWS, 20), np.uint8), middle, random.randint(2, 7), 255, cv2.FILLED)
 
 
 def emblem(random: Random) -> np.ndarray:
-    """A screw, a seal, a raised dot or a logo, as a glyph."""
-    width, kind = random.randint(16, 40), random.randrange(4)
+    """A seal or a logo, as a glyph."""
+    width, kind = random.randint(20, 44), random.randint(1, 3)
     ink, middle = np.zeros((pens.ROWS, width), np.uint8), (width // 2, pens.TOP + pens.TALL // 2)
-    if kind == 0:
-        return cv2.circle(ink, middle, random.randint(2, 7), 255, cv2.FILLED)
-    reach = width / 2, pens.TALL * random.uniform(0.2, 0.6)
+    reach = width / 2, pens.TALL * random.uniform(0.4, 0.6)
     if kind == 1:
         cv2.ellipse(ink, middle, (width // 2 - 1, round(reach[1])), 0, 0, 360, 255, cv2.FILLED)
     else:
@@ -115,22 +117,28 @@ def emblem(random: Random) -> np.ndarray:
     return (ink * (0.7 + random.uniform(0.1, 0.6) * blotches(ink.shape, 4, 4, random)).clip(0, 1)).astype(np.uint8)
 
 
-def _add_object(canvas: np.ndarray, x: int, line: Box, fonts: tuple[str, ...], random: Random) -> None:
+def _add_object(canvas: np.ndarray, edge: int, side: int, line: Box, script: pens.Script, random: Random) -> None:
+    """Beyond a line's end. A thing as large as a character keeps its distance, or it would be a blot."""
+    x = edge + side * round(line.height * random.uniform(0.55, 1.2))
     if random.random() < 0.5:
-        width = round(line.height * random.uniform(0.4, 0.9))
-        stamp_line(canvas, emblem(random), Box(x - width // 2, line.top, width, line.height))
+        is_large = random.random() < 0.4
+        size = round(line.height * (random.uniform(0.5, 1.3) if is_large else random.uniform(0.2, 0.42)))
+        x += side * round(1.3 * line.height) * is_large
+        stamp_line(canvas, emblem(random), Box(x - size // 2, line.top + (line.height - size) // 2, size, size))
         return
     tall, width = round(line.height * random.uniform(0.25, 0.45)), round(line.height * random.uniform(0.4, 0.9))
     high, low = line.top, line.top + line.height - tall
     for top in random.choice(((high,), (low,), (high, low))):
-        ink = _filler(fonts, random.randrange(_FILLERS))[:, : round(width * pens.TALL / tall)]
+        ink = _filler(script, random.randrange(_FILLERS))[:, : round(width * pens.TALL / tall)]
         stamp_line(canvas, ink, Box(x - width // 2, top, width, tall))
 
 
 @cache
-def _filler(fonts: tuple[str, ...], number: int) -> np.ndarray:
+def _filler(script: pens.Script, number: int) -> np.ndarray:
     random = Random(number)
-    pen = pens.choose_pen(string.ascii_letters + string.digits, fonts, random)
-    text = make_text(random.randint(4, 16), pen.alphabet or "0", random)
+    pen = pens.choose_pen(script, random)
+    while pen.is_display and any(map(str.isalpha, script.alphabet)):  # A display's small digits are to be read.
+        pen = pens.choose_pen(script, random)
+    text = make_text(random.randint(4, 16), pen.alphabet, script.words, random)
     gap = np.zeros((pens.ROWS, pens.TALL // 2), np.uint8)
     return pens.write([gap if character == " " else pen.glyph(character) for character in text], pen, random)

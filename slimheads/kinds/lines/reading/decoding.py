@@ -7,9 +7,10 @@ import numpy as np
 
 from slimheads.kinds.lines import ctc
 from slimheads.kinds.lines.reading.patterns import START, Pattern
-from slimheads.kinds.lines.reading.rules import RULES
 
 _NEGLIGIBLE = 1e-4
+_LOOK_ALIKES = "0Oo", "1Il"
+_PLAUSIBLE = 0.02  # A text or a twin that is less likely than this fraction of its rival is not there.
 
 _State = tuple[int, int]  # A position in the pattern, and the column of the latest step.
 
@@ -21,11 +22,19 @@ class Decoded:
     confidences: list[float]  # By character.
     middles: list[float]  # By character, in steps from the line's left end.
 
+    @property
+    def score(self) -> float:
+        """Decides between readings of the same print: how many characters are likely right, plus the confidence."""
+        return sum(self.confidences) + self.confidence
 
-def freely(probabilities: np.ndarray, alphabet: Sequence[str], confidence: float) -> Decoded:
-    """`confidence` is that of the best path's text."""
+    def beats(self, other: "Decoded") -> bool:
+        """Clearly, so that a line is not turned upside down for a slight gain."""
+        return self.score > other.score + 1
+
+
+def freely(probabilities: np.ndarray, alphabet: Sequence[str]) -> Decoded:
     path = probabilities.argmax(axis=1)
-    return _decoded(path, probabilities[:, path[ctc.starts(path)]], alphabet, confidence)
+    return _decoded(path, probabilities[:, path[ctc.starts(path)]], alphabet, ctc.confidence(probabilities))
 
 
 def under(pattern: Pattern, probabilities: np.ndarray, alphabet: Sequence[str]) -> Decoded | None:
@@ -34,12 +43,12 @@ def under(pattern: Pattern, probabilities: np.ndarray, alphabet: Sequence[str]) 
     Ruling out other texts adds nothing to a confidence, or a pattern could turn a misprint into a pass. Only where
     the model itself wavers between O and 0, or I and 1, does the allowed one get its twin's probability too.
     """
-    twins = [[1 + alphabet.index(name) for name in group if name in alphabet] for group in RULES.look_alikes]
+    twins = [[1 + alphabet.index(name) for name in group if name in alphabet] for group in _LOOK_ALIKES]
 
     def probability(steps: np.ndarray, position: int, column: int) -> np.ndarray:
         group = next((group for group in twins if column in group), [])
         ruled_out = steps[..., [twin for twin in group if not pattern.allowed[position, twin]]].sum(axis=-1)
-        return steps[..., column] + ruled_out * (steps[..., column] > RULES.plausible * ruled_out)
+        return steps[..., column] + ruled_out * (steps[..., column] > _PLAUSIBLE * ruled_out)
 
     # Viterbi's search: for each state, the likeliest path that reaches it.
     paths: dict[_State, tuple[float, tuple[_State, ...]]] = {(START, 0): (1.0, ())}
@@ -67,7 +76,7 @@ def under(pattern: Pattern, probabilities: np.ndarray, alphabet: Sequence[str]) 
     by_character = [probability(probabilities, positions[at], path_columns[at]) for at in starts]
     own = np.reshape(by_character, (-1, len(positions))).T
     confidence = ctc.probability(probabilities, path_columns[starts], own)
-    if not len(starts) or confidence < RULES.plausible * ctc.confidence(probabilities):
+    if not len(starts) or confidence < _PLAUSIBLE * ctc.confidence(probabilities):
         return None
     return _decoded(path_columns, own, alphabet, confidence)
 

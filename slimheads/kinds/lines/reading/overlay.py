@@ -1,18 +1,23 @@
 """A frame with its reading drawn on it."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
+from slimheads.core.inputs.images import shrunk
 from slimheads.kinds.lines.geometry import Line
-from slimheads.kinds.lines.reading.reader import Reading
+from slimheads.kinds.lines.reading.search import Row
+
+if TYPE_CHECKING:
+    from slimheads.kinds.lines.reading.reader import Reading
 
 _GREEN, _ORANGE, _RED = (22, 163, 74), (234, 138, 0), (220, 38, 38)
 _WIDTH = 1200
 
 
-def draw(grey: np.ndarray, reading: Reading, min_confidence: float, roi: tuple[int, ...] | None) -> np.ndarray:
+def draw(grey: np.ndarray, reading: "Reading", min_confidence: float, roi: tuple[int, ...] | None) -> np.ndarray:
     picture, scale = _enlarged(grey)
     if roi:
         cv2.rectangle(picture, [round(value * scale) for value in roi], (37, 99, 235), 2)
@@ -22,7 +27,9 @@ def draw(grey: np.ndarray, reading: Reading, min_confidence: float, roi: tuple[i
         cv2.rectangle(picture, (left, top, width, height), colour, 2)
         cv2.rectangle(picture, (left, top, 14, 16), colour, cv2.FILLED)
         _write(picture, character.text, (left + 2, top + 13), 0.45)
-    caption = f"{reading.status}  {reading.confidence:.3f}  {' | '.join(reading.text.splitlines())}"
+    caption = (
+        f"{reading.status}  {reading.reason or ''}  {reading.confidence:.3f}  {' | '.join(reading.text.splitlines())}"
+    )
     return _captioned(picture, caption, {"ok": _GREEN, "uncertain": _ORANGE}.get(reading.status, _RED))
 
 
@@ -31,6 +38,21 @@ def draw_lines(grey: np.ndarray, lines: Sequence[Line], caption: str) -> np.ndar
     picture, scale = _enlarged(grey)
     cv2.polylines(picture, [np.rint(line.corners() * scale).astype(np.int32) for line in lines], True, _ORANGE, 2)
     return _captioned(picture, caption, _RED)
+
+
+def close_up(pixels: np.ndarray, rows: Sequence[Row]) -> dict[str, np.ndarray]:
+    """As the view "line": the rows and a little around them, level and the right way up."""
+    if not rows:
+        return {}
+    first, lines = rows[0].line, [row.line for row in rows]
+    corners = (np.concatenate([line.corners() for line in lines]) - (first.x, first.y)) @ first.axes
+    room = np.array([1.5, 0.5]) * first.height * (first.height < len(pixels)) + (first.height / 2, 0)
+    start, size = corners.min(axis=0) - room, np.ptp(corners, axis=0) + 2 * room
+    view = np.column_stack([first.axes, first.axes @ start + (first.x, first.y)])
+    level = cv2.warpAffine(
+        pixels, view, np.ceil(size).astype(int), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, borderValue=(243,) * 3
+    )
+    return {"line": shrunk(level, _WIDTH // 2)}
 
 
 def _enlarged(grey: np.ndarray) -> tuple[np.ndarray, float]:

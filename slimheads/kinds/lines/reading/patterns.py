@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slimheads.support.errors import UserError
+from slimheads.support.errors import UserError, some
 
 _ATOM = re.compile(r"\[\^?\]?(?:\\.|[^\]\\])*\]|\\[dwsDWS]|\\[^A-Za-z0-9]|[^\\()\[|*+?{]")
 _GROUP = re.compile(r"\((?:\?:|\?P<\w+>|(?!\?))")
@@ -97,9 +97,9 @@ class _Parser:
             allowed = [bool(re.fullmatch(atom[0], name)) for name in self._alphabet]
         except re.error as error:
             raise UserError(f"The pattern {self._text} is not a regular expression ({error}).") from None
-        if not any(allowed):
-            known = "".join(self._alphabet[:200])
-            raise UserError(f"The model has no character for {atom[0]} in {self._text}. It knows {known}")
+        if (lacking := _named(atom[0]) - set(self._alphabet)) or not any(allowed):
+            known, names = "".join(self._alphabet[:220]), some(sorted(lacking)) or atom[0]
+            raise UserError(f"The model has no character for {names} in {self._text}. It knows {known}")
         for position in before:
             self.follows[position].add(len(self.allowed))
         self.allowed.append([False, *allowed])
@@ -108,6 +108,14 @@ class _Parser:
 
     def _too_long(self) -> UserError:
         return UserError(f"In the pattern {self._text}, a range is reversed or passes {_MOST_POSITIONS} characters.")
+
+
+def _named(atom: str) -> set[str]:
+    """The characters that it asks for. A model that lacks one would read another in its place, which might fit."""
+    if re.match(r"\.|\[\^|.*\\[wDWS]", atom):  # These stand for whatever the model has.
+        return set()
+    candidates = map(chr, range(ord("!"), max(ord("~"), *map(ord, atom)) + 1))
+    return set(filter(re.compile(atom, re.ASCII).fullmatch, candidates))
 
 
 def _bounds(repeat: re.Match[str]) -> tuple[int, int | None]:

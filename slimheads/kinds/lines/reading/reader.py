@@ -4,19 +4,19 @@ import os
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from slimheads.core.inputs import images
-from slimheads.core.inputs.spec import BadInput
 from slimheads.inference.predictor import Predictor
 from slimheads.kinds.lines import base_reader
 from slimheads.kinds.lines.answers import LineAnswers
 from slimheads.kinds.lines.reading import decoding
-from slimheads.kinds.lines.reading.candidates import Candidate, joined
 from slimheads.kinds.lines.reading.decoding import Decoded
+from slimheads.kinds.lines.reading.overlay import close_up
 from slimheads.kinds.lines.reading.patterns import Pattern
+from slimheads.kinds.lines.reading.search import Row
 from slimheads.support.errors import UserError, some
 
 
@@ -34,6 +34,7 @@ class Reading:
     status: str  # ok, uncertain, no_match or no_text
     confidence: float  # The probability that all of the text is right.
     characters: tuple[Character, ...] = ()
+    reason: str | None = None  # Why it is not ok.
 
 
 class Reader:
@@ -45,6 +46,7 @@ class Reader:
         expect: The text, or one for each line. It is compared with the reading, and never steers it.
         roi: Left, top, width and height of the part to read.
         min_confidence: Below this, a reading is not `ok`.
+        upright: The print is never upside down, so 0699 is not 6690.
         bit_depth: The depth at which 16-bit frames are read, if not the one of the training set.
     """
 
@@ -56,6 +58,7 @@ class Reader:
         expect: str | Sequence[str] | None = None,
         roi: tuple[int, int, int, int] | None = None,
         min_confidence: float = 0.9,
+        upright: bool = False,
         bit_depth: int | None = None,
     ) -> None:
         predictor = Predictor(model_path or base_reader.MODEL, bit_depth=bit_depth)
@@ -66,6 +69,8 @@ class Reader:
                 "--strings_path TABLE."
             )
         self._search, self.classes = predictor.answers.search, predictor.task.classes
+        if upright and self._search.spec.direction is None:
+            self._search = replace(self._search, spec=replace(self._search.spec, direction=0))
         self.bit_depth = self._search.spec.bit_depth
         given = [pattern] if isinstance(pattern, str) else pattern or ()
         self._patterns = [Pattern.parse(line, self.classes) for one in given for line in _split_lines(one)]
@@ -73,20 +78,15 @@ class Reader:
         self._expect = None if expected is None else plain_text("\n".join(expected))
         if unknown := sorted(set(self._expect or "") - {*self.classes, "\n"}):
             raise UserError(f"The model has no character for {some(unknown)} in the expected text.")
+        self._wanted = len(self._patterns) or len((self._expect or "").splitlines())
         self._roi, self._min_confidence = roi, min_confidence
 
     def read(self, frame: images.ImageInput) -> Reading:
         """`frame` is a file, a PIL image, or an RGB or grey array: a crop of one line, or a whole frame."""
-        pixels, (left, top) = images.flatten(images.load(frame), self.bit_depth), (0, 0)
-        if self._roi:
-            left, top, width, height = self._roi
-            if left + width > pixels.shape[1] or top + height > pixels.shape[0]:
-                raise BadInput(f"the region of interest passes the edge of this {pixels.shape[1::-1]} frame")
-            pixels = pixels[top : top + height, left : left + width]
-        wanted = len(self._patterns) or (self._expect or "").count("\n") + 1
-        lines = self._search.main_lines(pixels, wanted)
-        if not lines:
-            return Reading("", "no_text", 0.0)
+        pixels, (left, top) = self.region(frame), (self._roi or (0, 0))[:2]
+        found = self._search.read(pixels, self._wanted)
+        if not (lines := found.rows):
+            return Reading("", "no_text", 0.0, reason="no_print")
         fitted = self._under_patterns(lines)
         texts = fitted or [line.decoded for line in lines]
         characters = tuple(
@@ -94,12 +94,23 @@ class Reader:
             for number, (line, one) in enumerate(zip(lines, texts, strict=True))
             for character, confidence, box in zip(one.text, one.confidences, _boxes(line, one, left, top), strict=True)
         )
-        text, confidence = joined(lines, texts)
-        if (self._patterns and not fitted) or self._expect not in (None, text):
-            return Reading(text, "no_match", confidence, characters)
-        return Reading(text, "ok" if confidence >= self._min_confidence else "uncertain", confidence, characters)
+        text, confidence = found.joined(texts)
+        if self._patterns and not fitted:
+            return Reading(text, "no_match", confidence, characters, "pattern")
+        if self._expect not in (None, text):
+            return Reading(text, "no_match", confidence, characters, "expected_text")
+        reason = found.doubt or (None if confidence >= self._min_confidence else "low_confidence")
+        return Reading(text, "uncertain" if reason else "ok", confidence, characters, reason)
 
-    def _under_patterns(self, lines: list[Candidate]) -> list[Decoded]:
+    def region(self, frame: images.ImageInput) -> np.ndarray:
+        """The pixels that are read."""
+        return replace(self._search.spec, roi=self._roi).shown(frame)
+
+    def views(self, pixels: np.ndarray) -> dict[str, np.ndarray]:
+        """For a labelling page."""
+        return close_up(pixels, self._search.read(pixels, self._wanted).rows)
+
+    def _under_patterns(self, lines: Sequence[Row]) -> list[Decoded]:
         """Empty unless every line fits its own."""
         pairs = zip(self._patterns, lines, strict=False)
         fitted = [one for pattern, line in pairs if (one := decoding.under(pattern, line.probabilities, self.classes))]
@@ -116,7 +127,7 @@ def _split_lines(text: str) -> list[str]:
     return re.split(r"\r?\n|\\n", text.strip("\r\n"))
 
 
-def _boxes(line: Candidate, decoded: Decoded, left: int, top: int) -> list[tuple[int, int, int, int]]:
+def _boxes(line: Row, decoded: Decoded, left: int, top: int) -> list[tuple[int, int, int, int]]:
     corners = line.strip.corners(decoded.middles).clip(0)
     boxes = np.rint(np.hstack([corners.min(axis=1) + (left, top), np.ptp(corners, axis=1)])).astype(int)
     return [tuple(box) for box in boxes.tolist()]

@@ -9,7 +9,9 @@ import numpy as np
 
 from slimheads.kinds.lines.geometry import Line
 from slimheads.kinds.lines.inputs import STEP, LineSpec, allowed_width
-from slimheads.kinds.lines.reading.rules import RULES
+
+PRINT_HEIGHT = 21  # Of the capitals in a strip, which leaves room for their accents.
+MARGIN = 2.5  # In heights, at each end. The reader sees there what the finder has missed.
 
 
 @dataclass(frozen=True)
@@ -34,15 +36,15 @@ class Strip:
         return points @ self.to_frame.T
 
 
-def whole(grey: np.ndarray, spec: LineSpec, stretch: float) -> Strip:
-    pixels = replace(spec, stretch=stretch).fit(grey[..., None])
+def whole(grey: np.ndarray, spec: LineSpec) -> Strip:
+    pixels = spec.fit(grey[..., None])
     return Strip(pixels, np.array([[grey.shape[1] / pixels.shape[1], 0, 0], [0, len(grey) / len(pixels), 0]]))
 
 
-def cut_strip(levels: list[np.ndarray], line: Line, height: int, stretch: float) -> Strip:
-    """`height` is the model's. It samples the level nearest to its own scale, so that no dot falls between samples."""
-    down, length = line.height / RULES.print_height, line.length + 2 * RULES.margin * line.height
-    width = allowed_width(length * stretch / down)
+def cut_strip(levels: list[np.ndarray], line: Line, spec: LineSpec) -> Strip:
+    """It samples the level nearest to its own scale, so that no dot falls between samples."""
+    down, length = line.height / PRINT_HEIGHT, line.length + 2 * MARGIN * line.height
+    height, width = spec.height, allowed_width(length / down)
     corner = (line.x, line.y) - line.axes @ (length / 2, down * height / 2)
     to_frame = np.column_stack([line.axes * (length / width, down), corner])
     number = min(max(math.floor(math.log2(down) + 0.3), 0), len(levels) - 1)
@@ -50,7 +52,7 @@ def cut_strip(levels: list[np.ndarray], line: Line, height: int, stretch: float)
     sampling[:, 2] -= 0.5  # OpenCV counts from the pixels' middles.
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     pixels = cv2.warpAffine(levels[number], sampling, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    return Strip(pixels[..., None], to_frame, ((height - RULES.print_height) / 2, (height + RULES.print_height) / 2))
+    return Strip(pixels[..., None], to_frame, ((height - PRINT_HEIGHT) / 2, (height + PRINT_HEIGHT) / 2))
 
 
 def _busiest_rows(pixels: np.ndarray) -> tuple[float, float]:
