@@ -29,7 +29,6 @@ from slimheads.modeling.network import Values
 from slimheads.modeling.runs import Run, Samples
 from slimheads.support import files, speed
 from slimheads.support.parallel import ahead, cores
-from slimheads.support.stored import npz_bytes, npz_values
 from slimheads.support.tf import tf
 from slimheads.training import schedules
 from slimheads.training.cluster import Cluster
@@ -75,9 +74,6 @@ def publish(run: Run) -> None:
     exported = export(run.folder, run.folder / "export", ExportOptions.pick({"formats": "onnx"})).folder
     for name in ("model.onnx", "model.json"):
         files.write_whole(base_reader.FOLDER / name, (exported / name).read_bytes())
-    values = run.values(run.progress().step)
-    kept = {name: value.astype(np.float16) for name, value in values.items() if name.endswith(("weights", "biases"))}
-    files.write_whole(base_reader.WEIGHTS, npz_bytes(kept))
 
 
 def main() -> None:
@@ -94,7 +90,7 @@ def main() -> None:
     )
     speed.keep_freed_memory()
     with speed.one_blas_thread():
-        start = npz_values(base_reader.WEIGHTS.read_bytes()) if flags.from_shipped else {}
+        start = base_reader.weights() if flags.from_shipped else {}
         train(run, Script(base_reader.ALPHABET, listed_fonts(), listed_words()), start, not flags.float32)
     publish(run)
 

@@ -24,7 +24,6 @@ _PROJECTED = 64  # Distances survive a random projection to so many dimensions w
 _REFERENCES, _RANK = 12, 3
 _ODD_DEVIATIONS, _MOST_ODD = 3.5, 0.06
 _LEAST_SPREAD = 0.02
-_FLOOR = 5e-3  # Its power must not underflow.
 _WARM = 0.8  # The squared distance, in limits, from which the heat map shows a place.
 
 
@@ -88,7 +87,7 @@ class Memory:
             products = tf.nn.conv2d(maps, (2 * self.patches.T / unit).astype(np.float32)[None, None], 1, "VALID")
             closeness = tf.nn.bias_add(products, (-np.square(self.patches).sum(axis=1) / unit).astype(np.float32))
             lengths = tf.nn.conv2d(maps * maps, np.full((1, 1, width, 1), 1 / unit, np.float32), 1, "VALID")
-            powered = squared = tf.nn.relu(lengths - tf.reduce_max(closeness, axis=3, keepdims=True)) + _FLOOR
+            powered = squared = tf.nn.relu(lengths - tf.reduce_max(closeness, axis=3, keepdims=True)) + 1e-3
             for _ in range(int(np.log2(self.power)) - 1):
                 powered = powered * powered
             excess = tf.log(global_pool(powered, "mean")) * (1 / (int(self.power) * self.spread))

@@ -19,7 +19,6 @@ from slimheads.kinds.pictures.inputs import DEFAULT_ALPHABET
 from slimheads.modeling.network import Values
 from slimheads.modeling.runs import Run
 from slimheads.support.errors import UserError
-from slimheads.support.stored import npz_values
 from slimheads.training import start
 from slimheads.training.base import Training
 from slimheads.training.cluster import Cluster
@@ -59,13 +58,12 @@ class LineTraining(Training):
     def starting_values(self, run: Run, fresh: Values, known: Values) -> Values:
         if self.options.init_from:
             return super().starting_values(run, fresh, known)
-        stored = npz_values(base_reader.WEIGHTS.read_bytes())
-        base = {name.replace(_BASE_SCOPE, f"{self.name}/"): value.astype(np.float32) for name, value in stored.items()}
+        base = {name.replace(_BASE_SCOPE, f"{self.name}/"): value for name, value in base_reader.weights().items()}
         added = len(set(run.task.classes) - set(base_reader.ALPHABET))
         self.watcher.note(
             f"Starting from the base reader; {added:,} of {len(run.task.classes):,} characters are new to it."
         )
-        return start.taken_over(run, fresh, base, named_axes((*base_reader.ALPHABET, UNREADABLE)), base_reader.WEIGHTS)
+        return start.taken_over(run, fresh, base, named_axes((*base_reader.ALPHABET, UNREADABLE)), base_reader.MODEL)
 
     def begin(self, run: Run, is_new: bool) -> None:
         if is_new and isinstance(run.task.input, FrameSpec):
