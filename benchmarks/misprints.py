@@ -28,7 +28,7 @@ def outcomes(
     return ok, wrong
 
 
-def tuned(work: Path, is_crop: bool) -> Reader:
+def tuned(work: Path, is_crop: bool, flags: tuple[object, ...]) -> Reader:
     """On clean codes, some of which are upside down, so that the model may not take every line for upright."""
     pictures, texts = work / "pictures", {}
     pictures.mkdir(parents=True, exist_ok=True)
@@ -39,7 +39,7 @@ def tuned(work: Path, is_crop: bool) -> Reader:
             path,
             cv2.rotate(scene.photograph(is_crop), cv2.ROTATE_180) if number % 5 == 0 else scene.photograph(is_crop),
         )
-    return Reader(strings.trained(strings.Lines("drawn", texts, {}), work / "run")[0])
+    return Reader(strings.trained(strings.Lines("drawn", texts, {}), work / "run", flags=flags)[0])
 
 
 def main() -> None:
@@ -47,11 +47,16 @@ def main() -> None:
     parser.add_argument(
         "--models", nargs="+", choices=("shipped", "crops", "frames"), default=("shipped", "crops", "frames")
     )
+    strings.add_network_flags(parser)
     parser.add_argument("--count", type=int, default=40, help="pictures of each kind")
     parser.add_argument("--seed", default="0")
     flags = parser.parse_args()
     work, count, rows = flags.work_dir / "misprints", flags.count, []
-    readers = [Reader() if name == "shipped" else tuned(work / name, name == "crops") for name in flags.models]
+    network = strings.chosen_network(flags)
+    readers = [
+        Reader(**network) if name == "shipped" else tuned(work / name, name == "crops", strings.as_flags(network))
+        for name in flags.models
+    ]
     totals = [0] * len(readers)
     for name, draw in (IN_CROPS_TOO | IN_FRAMES).items():
         wrongs = [outcomes(one, draw, flags.seed + name, count, name in IN_CROPS_TOO)[1] for one in readers]

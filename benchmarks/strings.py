@@ -1,5 +1,6 @@
-"""Lines of print: the shipped reader alone, tuned on 50 lines and tuned on all, beside RapidOCR's recogniser."""
+"""Lines of print: untrained, tuned on 50 lines, taught from those, and tuned on all, beside RapidOCR."""
 
+import argparse
 import csv
 import json
 import os
@@ -14,11 +15,13 @@ from pathlib import Path
 
 import common
 
-from slimheads import Predictor, Reader
+from slimheads import Reader
 from slimheads.core.inputs import images
 from slimheads.data import generated
+from slimheads.kinds.lines.reading.reader import Reading
 
 SETS = "us_plates", "wire_markers", "meter_7seg", "receipt_numbers", "multimeters", "captchas", "scene_words"
+CASES = {"50": "50 lines", "taught": "50 lines, and the rest unlabelled", "all": "All lines"}
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,28 @@ def open_set(name: str, data: Path, work: Path, pictures: str = "images") -> Lin
     return Lines(name, *({folder / pictures / row["file"]: row["text"] for row in rows} for rows in tables))
 
 
-def trained(lines: Lines, work: Path, count: int | None = None) -> tuple[Path, float]:
+def add_network_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--network", choices=("reader", "ppocr"), default="reader")
+    parser.add_argument("--weights", type=Path, help="the recogniser's file, instead of downloading it")
+
+
+def chosen_network(flags: argparse.Namespace) -> dict[str, object]:
+    return {"network": "ppocr", "weights": flags.weights} if flags.network == "ppocr" else {}
+
+
+def as_flags(options: dict[str, object]) -> tuple[object, ...]:
+    return tuple(word for name, value in options.items() if value for word in (f"--{name}", value))
+
+
+def unlabelled(lines: Lines, folder: Path) -> Path:
+    """A folder of the training pictures."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in lines.train:
+        shutil.copy(path, folder)
+    return folder
+
+
+def trained(lines: Lines, work: Path, count: int | None = None, flags: tuple[object, ...] = ()) -> tuple[Path, float]:
     """The export, and the pipeline's time. It never sees the test table."""
     shutil.rmtree(work, ignore_errors=True)
     work.mkdir(parents=True)
@@ -68,7 +92,8 @@ def trained(lines: Lines, work: Path, count: int | None = None) -> tuple[Path, f
         with (work / "texts.csv").open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows([("file", "text"), *((path.name, text) for path, text in rows)])
         source = "--images_path", rows[0][0].parent, "--strings_path", work / "texts.csv", "--test_fraction", 0
-    return work / "training/inference_graph_pb", common.command("run_pipeline", *source, "--work_dir", work).seconds
+    seconds = common.command("run_pipeline", *source, *flags, "--work_dir", work).seconds
+    return work / "training/inference_graph_pb", seconds
 
 
 @contextmanager
@@ -79,51 +104,58 @@ def one_core() -> Iterator[None]:
     os.sched_setaffinity(0, cores)
 
 
-def tuned_cells(lines: Lines, model: Path, peers_python: str | None) -> list[str]:
-    def peer(mode: str) -> dict:
-        script = Path(__file__).with_name("ocr_peers.py")
-        return json.loads(common.measure(peers_python, script, mode, *lines.test).output)
-
+def timed(lines: Lines, reader: Reader) -> tuple[list[Reading], float]:
+    """The test pictures' readings, and the milliseconds for each."""
     pictures = [images.load(path) for path in lines.test]
+    reader.read(pictures[0])
+    started = time.perf_counter()
+    readings = [reader.read(pixels) for pixels in pictures]
+    return readings, 1e3 * (time.perf_counter() - started) / len(pictures)
+
+
+def scored(lines: Lines, filtered: bool = False, **options: object) -> tuple[str, ...]:
     with one_core():
-        predictor = Predictor(model)
-        predictor.predict(pictures[:5])
-        started = time.perf_counter()
-        predictions = [predictor.predict(pixels)[0] for pixels in pictures]
-        seconds = time.perf_counter() - started
-        theirs = peer("lines") if peers_python else None
-    texts = [prediction.label or "" for prediction in predictions]
-    rights = lines.rights(texts)
-    oks = [right for right, prediction in zip(rights, predictions, strict=True) if prediction.confidence >= 0.9]
-    cells = [lines.share(texts), f"{sum(oks) / sum(rights):.0%}", f"{oks.count(False)} of {len(oks)}"]
-    cells.append(f"{1e3 * seconds / len(texts):.1f} ms")
-    if not theirs:
-        return [*cells, "", ""]
-    their_texts = (peer("frames") if lines.name in ("us_plates", "multimeters") else theirs)["texts"]
-    return [*cells, lines.share(their_texts, filtered=True), f"{theirs['seconds'] / seconds:.0f} times as long"]
+        readings, milliseconds = timed(lines, Reader(**options))
+    rights = lines.rights([reading.text for reading in readings], filtered)
+    oks = [right for right, reading in zip(rights, readings, strict=True) if reading.status == "ok"]
+    ok_cells = f"{sum(oks) / max(sum(rights), 1):.0%}", f"{oks.count(False)} of {len(oks)}"
+    return f"{statistics.mean(rights):.1%}", str(rights.count(False)), *ok_cells, f"{milliseconds:.1f} ms"
+
+
+def peer(lines: Lines, python: str, mode: str) -> tuple[str, ...]:
+    with one_core():
+        theirs = json.loads(common.measure(python, Path(__file__).with_name("ocr_peers.py"), mode, *lines.test).output)
+    rights = lines.rights(theirs["texts"], filtered=True)
+    milliseconds = 1e3 * theirs["seconds"] / len(rights)
+    return f"{statistics.mean(rights):.1%}", str(rights.count(False)), "", "", f"{milliseconds:.1f} ms"
+
+
+def cases(lines: Lines, flags: argparse.Namespace) -> Iterator[tuple[str, ...]]:
+    work, network = flags.work_dir / "strings" / lines.name, chosen_network(flags)
+    if flags.peers_python:
+        yield "RapidOCR's recogniser", *peer(lines, flags.peers_python, "lines"), ""
+        if lines.name in ("us_plates", "multimeters"):
+            yield "RapidOCR, with its detector", *peer(lines, flags.peers_python, "frames"), ""
+    if "base" in flags.cases:
+        yield "No training", *scored(lines, filtered=True, **network), ""
+    for case in (case for case in flags.cases if case != "base" and lines.train):
+        teaching = (
+            {"unlabelled_path": unlabelled(lines, work / "more"), "weights": flags.weights} if case == "taught" else {}
+        )
+        model, seconds = trained(lines, work / case, None if case == "all" else 50, as_flags(teaching or network))
+        yield CASES[case], *scored(lines, model_path=model), f"{seconds:.0f} s"
 
 
 def main() -> None:
     parser = common.parser(__doc__, needs_data=True)
     parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
-    parser.add_argument("--cases", nargs="+", choices=("base", "50", "all"), default=("base", "50", "all"))
+    parser.add_argument("--cases", nargs="+", choices=("base", *CASES), default=("base", "50", "all"))
     parser.add_argument("--peers_python", help="has rapidocr and onnxruntime; without it, no peer runs")
+    add_network_flags(parser)
     flags = parser.parse_args()
-    titles = "Set", "No training", "50 lines", "Training", "All lines", "Right reads that are ok", "Wrong among ok"
-    rows = []
+    titles = "Right", "Errors", "Right reads that are ok", "Wrong among ok", "A picture", "Training"
     for lines in (open_set(name, flags.data, flags.work_dir) for name in flags.sets):
-        row, work = [lines.name, *[""] * 9], flags.work_dir / "strings" / lines.name
-        if "base" in flags.cases:
-            reader = Reader()
-            row[1] = lines.share([reader.read(path).text for path in lines.test], filtered=True)
-        if "50" in flags.cases and lines.train:
-            predictions = Predictor(trained(lines, work / "50", 50)[0]).predict(list(lines.test))
-            row[2] = lines.share([prediction.label or "" for prediction in predictions])
-        if "all" in flags.cases and lines.train:
-            model, seconds = trained(lines, work / "all")
-            row[3:] = f"{seconds:.0f} s", *tuned_cells(lines, model, flags.peers_python)
-        rows.append(row)
-        common.print_table((*titles, "A line", "RapidOCR", "Its time"), rows)
+        common.print_table((lines.name, *titles), list(cases(lines, flags)))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,6 @@ from contextlib import nullcontext
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from huggingface_hub import close_session, constants
 
 from slimheads.core.watcher import SILENT, ConsoleWatcher, Watcher
 from slimheads.modeling import downloads
@@ -48,15 +47,12 @@ def hub(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.behaviour, server.done = [], "sound", threading.Event()
         server.url = f"http://127.0.0.1:{server.server_port}"
-        monkeypatch.setattr(constants, "ENDPOINT", server.url)
-        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
-        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-        close_session()  # A client keeps the proxy that it was made with.
+        monkeypatch.setenv("HF_ENDPOINT", server.url)
+        monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.done.set()
         server.shutdown()
-    close_session()
 
 
 @pytest.fixture
@@ -101,7 +97,7 @@ def test_a_corrupt_cached_file_is_fetched_again(hub):
 
 def test_a_corrupt_cached_file_is_refused_offline(hub, monkeypatch):
     fetch().write_bytes(CONTENT[::-1])
-    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     assert "HF_HUB_OFFLINE" in failure()
     assert hub.requests == [ADDRESS]
 

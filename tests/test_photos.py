@@ -24,7 +24,7 @@ from slimheads.kinds.pictures.choice import choose_network
 from slimheads.kinds.pictures.inputs import ImageSpec
 from slimheads.kinds.pictures.networks import imagenet
 from slimheads.modeling.conversion import converted, frozen
-from slimheads.modeling.network import Pretrained
+from slimheads.modeling.pretrained import Pretrained
 from slimheads.modeling.runs import Run
 from slimheads.support.tf import tf
 from slimheads.training.features import Extractor

@@ -15,7 +15,7 @@ from base_fonts import listed_fonts, listed_words
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from slimheads.core.settings import Architecture, Recipe
+from slimheads.core.settings import Recipe
 from slimheads.core.task import Head, Task
 from slimheads.core.watcher import ConsoleWatcher
 from slimheads.export.exporter import export
@@ -25,6 +25,7 @@ from slimheads.kinds.lines.generating.pens import Script
 from slimheads.kinds.lines.generating.print_lines import draw_batch
 from slimheads.kinds.lines.inputs import UNREADABLE, LineSpec
 from slimheads.kinds.lines.networks import reader
+from slimheads.kinds.lines.objective import LineArchitecture
 from slimheads.modeling.network import Values
 from slimheads.modeling.runs import Run, Samples
 from slimheads.support import files, speed
@@ -82,7 +83,7 @@ def main() -> None:
     run = Run(
         flags.work_dir,
         TASK,
-        Architecture("reader", revision=reader.REVISION),
+        LineArchitecture("reader", revision=reader.REVISION),
         recipe,
         flags.work_dir / "none.record",
         "drawn",

@@ -19,6 +19,7 @@ COMMANDS = {
     "evaluate": "score an exported model and write a report",
     "predict": "classify files with an exported model",
     "read_strings": "read whole strings from camera frames",
+    "serve": "answer over HTTP",
     "run_pipeline": "do every step in turn",
     "model": "print a network's layers, shapes and sizes",
 }

@@ -41,6 +41,7 @@ def show(data: "DataSet") -> None:
         (head.name, name, *(f"{data.class_counts[split][index][number]:,}" for split in SPLITS))
         for index, head in enumerate(data.task.heads)
         for number, name in enumerate(head.classes)
+        if not data.task.input.label_width or any(data.class_counts[split][index][number] for split in SPLITS)
     ]
     if len(rows) > _MOST_ROWS:
         rows[_MOST_ROWS:] = [("", f"and {len(rows) - _MOST_ROWS:,} more", "", "", "")]

@@ -18,6 +18,7 @@ _OBJECTS_A_COLLECTION = 100_000  # At Python's 700, a tenth of a short command g
 def prepare() -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # Real errors still arrive, as exceptions.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     # NumPy's spinning threads would take cores from TensorFlow's.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

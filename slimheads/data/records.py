@@ -104,7 +104,7 @@ class DataSet:
         for file in self._files(split, numbers):
             for batch in shards.read(file, stored, size):
                 if self.task.input != stored:
-                    batch = replace(batch, inputs=self.task.input.convert(batch.inputs, batch.texts))
+                    batch = replace(batch, inputs=self.task.input.convert(stored.as_loaded(batch.inputs), batch.texts))
                 yield batch
 
     def listings(self, split: str) -> Iterator[Batch]:

@@ -147,7 +147,7 @@ def _examples(run: Run, records: Path | None, watcher: Watcher) -> tuple[Samples
     if records is None and not run.records.exists():
         raise UserError(f"{run.records}, which {run.folder} was trained on, is gone. Say where with `record_path`.")
     data = DataSet.open(records or run.records)
-    if (data.task.input.kind, data.task.heads) != (run.task.input.kind, run.task.heads):
+    if data.fingerprint != run.fingerprint and _form(data.task) != _form(run.task):
         raise UserError(
             f"{data.path} has other classes or inputs than {run.folder}. Pack that run's examples to another path, "
             "and give it as `record_path`."
@@ -156,6 +156,10 @@ def _examples(run: Run, records: Path | None, watcher: Watcher) -> tuple[Samples
         watcher.note(f"{data.path} was packed again after training. Calibrating on its present validation split.")
     data = data.converted_to(run.task.input)
     return take_samples(data), validation_batches(data)
+
+
+def _form(task: Task) -> object:
+    return task.input.kind, task.heads
 
 
 def _uncalibrated(run: Run, step: int, details: dict[str, Any]) -> Description:

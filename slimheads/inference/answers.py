@@ -91,6 +91,26 @@ class Answers(ABC):
         """For a model that has heat maps."""
         raise NotImplementedError
 
+    def blank(self) -> Prediction:
+        """What stands for an input that could not be read."""
+        answers = {head.name: Answer(None, 0.0, [("", 0.0)]) for head, _ in self.task.questions}
+        return Prediction("", answers, tags=[] if self.task.tags else None)
+
+    def json_line(self, prediction: Prediction) -> dict[str, Any]:
+        """`to_json`, for an unreadable input too."""
+        if prediction.error:
+            return self.to_json(self.blank()) | {"input": prediction.input, "error": prediction.error}
+        return self.to_json(prediction)
+
+    def csv_row(self, prediction: Prediction, top_k: int) -> dict[str, str]:
+        """`to_row`, for an unreadable input too, which needs the same columns."""
+        if not prediction.error:
+            return self.to_row(prediction, as_csv=True) | {"error": ""}
+        blank = self.blank()
+        for head, _ in () if self.is_typed else self.task.questions:
+            blank.answers[head.name] = Answer(None, 0.0, [("", 0.0)] * min(top_k, len(head.classes)))
+        return self.to_row(blank, as_csv=True) | {"input": prediction.input, "error": prediction.error}
+
     def to_json(self, prediction: Prediction) -> dict[str, Any]:
         heads = {}
         for name, answer in prediction.answers.items():

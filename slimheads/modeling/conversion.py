@@ -43,7 +43,19 @@ def converted(frozen: Any, names: list[str]) -> Any:
             node.name += "/output"
     _sort_as_integers(model)
     _round_scales_up(model)
+    _divide_before_erf(model)
     return model
+
+
+def _divide_before_erf(model: Any) -> None:
+    """ONNX Runtime fuses a GELU only if it divides by the root of 2, which the converter turns into a product."""
+    import onnx
+
+    arguments = {node.input[0] for node in model.graph.node if node.op_type == "Erf"}
+    for node in (node for node in model.graph.node if node.output[0] in arguments):
+        node.op_type, node.input[1] = "Div", "root_of_2"
+    if arguments:
+        model.graph.initializer.append(onnx.numpy_helper.from_array(np.array(2**0.5, np.float32), "root_of_2"))
 
 
 def _round_scales_up(model: Any) -> None:

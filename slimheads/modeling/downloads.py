@@ -1,34 +1,35 @@
-"""The only code that uses the network: one checked file from the Hugging Face Hub.
+"""The only code that fetches anything: one checked file from the Hugging Face Hub, into the hub's usual cache.
 
-`hf_hub_download` checks no hash, retries for minutes, and sends telemetry that only a process-wide setting turns off.
-So only the hub's settings, HTTP client and cache layout are used here.
+The hub's own client checks no hash, retries for minutes, sends telemetry, and would weigh on the light install.
 """
 
 import os
 import re
 import tempfile
 from collections.abc import Iterator
+from http.client import HTTPException
 from pathlib import Path
-from urllib.request import getproxies
+from urllib.request import build_opener, getproxies
 
 from slimheads.core.watcher import Watcher
 from slimheads.support import files
 from slimheads.support.errors import UserError
 from slimheads.support.parallel import in_background
 
-_CONNECT_SECONDS, _SILENCE_SECONDS = 10, 20
+_SILENCE_SECONDS = 20
 _Chunk = tuple[bytes, int]  # With the whole file's size, or 0 if the server does not tell it.
 
 
 def download(repository: str, revision: str, name: str, sha256: str, watcher: Watcher) -> Path:
-    """The file's path in the hub's cache. It is fetched unless the copy there has that SHA-256."""
-    from huggingface_hub import constants
-
-    path = Path(constants.HF_HUB_CACHE, f"models--{repository.replace('/', '--')}", "snapshots", revision, name)
-    url = f"{constants.ENDPOINT}/{repository}/resolve/{revision}/{name}"
+    """The file's path in the cache. It is fetched unless the copy there has that SHA-256."""
+    path = _cache() / f"models--{repository.replace('/', '--')}" / "snapshots" / revision / name
+    endpoint = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
+    url = f"{endpoint}/{repository}/resolve/{revision}/{name}"
     try:
         if path.is_file() and files.sha256(path) == sha256:
             return path
+        if os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE"):
+            raise ValueError("HF_HUB_OFFLINE is set")
         watcher.note(_without_passwords(f"Downloading {url}"))
         path.parent.mkdir(parents=True, exist_ok=True)
         # A folder of its own, since several runs may fetch the same file at once.
@@ -36,18 +37,23 @@ def download(repository: str, revision: str, name: str, sha256: str, watcher: Wa
             draft = Path(folder, name)
             _save(url, draft, watcher)
             if files.sha256(draft) != sha256:
-                raise ValueError(f"what arrived does not have the SHA-256 {sha256}")
+                raise ValueError(f"the {draft.stat().st_size} bytes that arrived do not have the SHA-256 {sha256}")
             files.move(draft, path)
-    except Exception as error:  # The HTTP library differs between versions of the hub's client, and so do its errors.
+    except (OSError, ValueError, HTTPException) as error:
         reason = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
-        proxy = getproxies().get(url.partition(":")[0]) or getproxies().get("all") or "not set"
+        proxy = getproxies().get(url.partition(":")[0]) or "not set"
         message = (
             f"Cannot download {url}: {reason}. The proxy (HTTPS_PROXY, HTTP_PROXY) is {proxy}. "
             "A firewall must allow huggingface.co and *.hf.co. "
-            "Or download the repository's files elsewhere, and pass their model.safetensors as `weights`."
+            "Or download the repository's files elsewhere, and pass the largest as `weights`."
         )
         raise UserError(_without_passwords(message)) from error
     return path
+
+
+def _cache() -> Path:
+    home = os.environ.get("HF_HOME") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "huggingface")
+    return Path(os.environ.get("HF_HUB_CACHE") or Path(home, "hub")).expanduser()
 
 
 def _save(url: str, path: Path, watcher: Watcher) -> None:
@@ -62,14 +68,9 @@ def _save(url: str, path: Path, watcher: Watcher) -> None:
             seconds = _SILENCE_SECONDS
 
 
-def _chunks(url: str, read_seconds: float) -> Iterator[_Chunk]:
-    from huggingface_hub import get_session
-
-    timeout = (_CONNECT_SECONDS, read_seconds, read_seconds, read_seconds)  # To connect, read, write, and get a socket.
-    with get_session().stream("GET", url, timeout=timeout, follow_redirects=True) as response:
-        if response.is_error:
-            raise ValueError(f"{response.url.host} answered {response.status_code} {response.reason_phrase}")
-        for content in response.iter_bytes():
+def _chunks(url: str, seconds: float) -> Iterator[_Chunk]:
+    with build_opener().open(url, timeout=seconds) as response:
+        while content := response.read1(2**20):
             yield content, int(response.headers.get("Content-Length", 0))
 
 

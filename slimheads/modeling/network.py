@@ -10,57 +10,17 @@ import numpy as np
 from slimheads.core.registry import gathered
 from slimheads.core.settings import Architecture, Budget, Recipe
 from slimheads.core.task import Task
-from slimheads.core.watcher import SILENT, Watcher
-from slimheads.modeling import downloads
-from slimheads.support import files
+from slimheads.modeling.pretrained import Pretrained
 from slimheads.support.errors import UserError
-from slimheads.support.terminal import printable
 from slimheads.support.tf import Tensor
 
 if TYPE_CHECKING:
     from slimheads.training.base import Training
 
-WEIGHTS_FILE = "model.safetensors"
-APACHE_2 = "Apache-2.0 (https://www.apache.org/licenses/LICENSE-2.0)"
 Values = dict[str, np.ndarray]  # Variables' values, by name.
 Layers = Callable[[Tensor, bool, Any], Tensor]  # Takes inputs, `is_training` and the network's Architecture.
 # For variables whose slices stand for tokens or classes: by axis, what each slice stands for.
 NamedAxes = dict[str, dict[int, Sequence[Hashable]]]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Pretrained:
-    repository: str  # On huggingface.co.
-    revision: str
-    sha256: Mapping[str, str]  # By file name.
-    licence: str
-    caveat: str = ""  # Other terms that may apply.
-    input_side: int = 0  # In pixels, as it was trained.
-    rename: Callable[[Values], Values]  # The file's tensors -> values by variable name within the trunk.
-
-    def load(self, file: Path | None = None, watcher: Watcher = SILENT) -> Values:
-        """From a `model.safetensors`, which is downloaded unless it is given."""
-        from safetensors import SafetensorError
-        from safetensors.numpy import load_file
-
-        path = file or self.download(WEIGHTS_FILE, watcher)
-        try:
-            return self.rename(load_file(path))
-        except (SafetensorError, OSError) as error:
-            raise UserError(f"{path} is not a readable safetensors file ({error}). Check `weights`.") from None
-
-    def download(self, name: str, watcher: Watcher) -> Path:
-        return downloads.download(self.repository, self.revision, name, self.sha256[name], watcher)
-
-    def notice(self, file: Path | None) -> str:
-        """The source and the licence of what `load(file)` gives."""
-        text = f"https://huggingface.co/{self.repository} at revision {self.revision}, under {self.licence}."
-        if file and (sha256 := files.sha256(file)) != self.sha256[WEIGHTS_FILE]:
-            text = (
-                f"The file {printable(file.name)} (SHA-256 {sha256}), whose licence slimheads does not know. "
-                f"It took the place of, and may derive from, {text}"
-            )
-        return f"{text} {self.caveat}".rstrip()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,6 @@
 """Where a run's weights came from, and under which licences: the paragraphs of an export's NOTICE."""
 
-from slimheads.modeling.runs import Run
+from slimheads.modeling.runs import RUN_FILE, TAUGHT_RECORDS, Run
 
 _UNRECORDED = (
     "An earlier version of slimheads trained this model, or one that it started from. It kept no record of a teacher "
@@ -17,3 +17,10 @@ def notice(run: Run) -> str:
 
 def sources(run: Run) -> tuple[str, ...]:
     return (*run.network.sources(run.task, None), _UNRECORDED) if run.sources is None else run.sources
+
+
+def teachers_sources(run: Run) -> tuple[str, ...]:
+    if not (run.records.match(TAUGHT_RECORDS) and run.records.with_name(RUN_FILE).exists()):
+        return ()
+    lead = "Only in a teacher model, which labelled some of the training examples:"
+    return tuple(f"{lead} {source}" for source in sources(Run.open(run.records.parent)))

@@ -23,6 +23,7 @@ RUN_FILE, PROGRESS_FILE, SAMPLES_FILE, CHECKPOINT_LIST = "run.json", "progress.j
 FOLDS_FILE, FOLD_SCOPE = "folds.npz", "fold_{}"
 _RUN_FORMAT, _PROGRESS_FORMAT = StoredFormat("slimheads run", 2), StoredFormat("slimheads progress", 1)
 PIPELINE_RUN = "training"  # The run folder within a pipeline's.
+TAUGHT_RECORDS = "teacher/taught.record"  # In a student's run folder, beside its teacher's run.
 _CHECKPOINT = re.compile(r"model\.ckpt-(\d+)(\.index|\.meta|\.data-\d+-of-\d+)?")
 
 

@@ -1,5 +1,7 @@
 """The layers of a frozen transformer encoder. Tokens are `[N, count, width]`."""
 
+from collections.abc import Callable
+
 from slimheads.support.tf import Tensor, slim, tf, tf2
 
 
@@ -24,11 +26,15 @@ def attention(tokens: Tensor, heads: int, offsets: Tensor | None = None) -> Tens
     return _dense(tf.reshape(mixed, [-1, count, width]), width, "output")
 
 
-def feed_forward(tokens: Tensor) -> Tensor:
+def rough_gelu(net: Tensor) -> Tensor:
+    return tf2.nn.gelu(net, approximate=True)  # The exact form needs Erf, which several runtimes lack.
+
+
+def feed_forward(tokens: Tensor, factor: int = 4, activation: Callable[[Tensor], Tensor] = rough_gelu) -> Tensor:
     count, width = _count(tokens), int(tokens.shape[2])
-    hidden = slim.fully_connected(tf.reshape(tokens, [-1, width]), 4 * width, None, trainable=False, scope="fc1")
-    hidden = tf2.nn.gelu(hidden, approximate=True)  # The exact form needs Erf, which several runtimes lack.
-    return tf.reshape(slim.fully_connected(hidden, width, None, trainable=False, scope="fc2"), [-1, count, width])
+    hidden = slim.fully_connected(tf.reshape(tokens, [-1, width]), factor * width, None, trainable=False, scope="fc1")
+    rows = slim.fully_connected(activation(hidden), width, None, trainable=False, scope="fc2")
+    return tf.reshape(rows, [-1, count, width])
 
 
 def frozen_vector(name: str, *shape: int) -> Tensor:

@@ -14,7 +14,8 @@ from slimheads.core.watcher import SILENT, Watcher
 from slimheads.data.pool import NonExamples, Pool
 from slimheads.data.records import DataSet
 from slimheads.modeling import provenance
-from slimheads.modeling.network import Network, Pretrained, Values, network_named
+from slimheads.modeling.network import Network, Values, network_named
+from slimheads.modeling.pretrained import Pretrained
 from slimheads.modeling.runs import Run, find_checkpoint
 from slimheads.support.errors import UserError
 from slimheads.training import start
@@ -38,6 +39,8 @@ class Training:
     accepts: ClassVar[type[TrainOptions]] = TrainOptions  # Any other option is refused.
     own_files: ClassVar[tuple[str, ...]] = ()  # That `begin` writes into the run folder.
     is_quick: ClassVar = False  # Whether it trains sooner, on cached features, than it could be saved ten times.
+    # Of one example, if `feed` runs the frozen stages itself.
+    feature_shape: ClassVar[tuple[int | None, ...] | None] = None
 
     @cached_property
     def network(self) -> Network:
@@ -59,6 +62,10 @@ class Training:
 
     def input_spec(self) -> InputSpec:
         return self.data.task.input
+
+    def task(self) -> Task:
+        """The data's, or one with further classes after those."""
+        return self.data.task
 
     def pooling(self) -> str:
         return "global"
@@ -113,7 +120,8 @@ class Training:
 
     def sources(self, run: Run) -> tuple[str, ...]:
         """For the run to store, since the files and runs that it starts from may be gone when it is exported."""
-        return provenance.sources(self.parent) if self.parent else self.network.sources(run.task, self.options.weights)
+        own = provenance.sources(self.parent) if self.parent else self.network.sources(run.task, self.options.weights)
+        return *own, *provenance.teachers_sources(run)
 
     def begin(self, run: Run, is_new: bool) -> None:
         """Called on the chief, once the run folder exists."""

@@ -54,7 +54,8 @@ class Extractor:
     def _session(self) -> Any:
         trunk, spec = Trunk(self._run.architecture, is_training=False, folded=True), self._run.task.input
         with tf.Graph().as_default(), tf.Session() as session:
-            inputs = tf.placeholder(spec.dtype, [1 if trunk.network.frozen_batch == 1 else None, *spec.shape], "inputs")
+            count = 1 if trunk.network.frozen_batch == 1 else None
+            inputs = tf.placeholder(spec.dtype, [count, *spec.graph_shape], "inputs")
             tf.identity(self._layers(trunk, trunk.preprocess(inputs)), "features")
             assign(session, variables_by_name(), fold(self._values))
             constants = frozen(session, ["features"])

@@ -47,7 +47,7 @@ class TrainingGraph:
         run: Run,
         cluster: Cluster,
         counts: ClassCounts,
-        feature_shape: tuple[int, ...] | None,
+        feature_shape: tuple[int | None, ...] | None,
         is_saved: bool = True,
     ) -> None:
         self._objective, self._recipe, self._counts = run.objective, run.recipe, counts

@@ -59,7 +59,7 @@ class Optimizers:
 
     def minimise(self, loss: Tensor) -> Any:
         """The op that updates every trainable variable once, from the sum of all replicas' gradients."""
-        variables = tf.trainable_variables()
+        variables = [variable for variable in tf.trainable_variables() if self._role(variable) != "fixed"]
         groups: dict[str, list[tuple[Tensor, Any]]] = {}
         for gradient, variable in zip(tf.gradients(loss, variables), variables, strict=True):
             role = self._role(variable)

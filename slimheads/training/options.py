@@ -18,11 +18,13 @@ class TrainOptions(Options):
     title: ClassVar = "training (the defaults depend on the network and the data)"
     network: Text | None = option(
         "auto (default), compact, wide, vgg6, lenet, shallow, efficientnet, dinov2, resnet18, resnet50, reader, "
-        "ngrams, minilm, textcnn. ImageNet's terms may apply to efficientnet and the resnets"
+        "ppocr, ngrams, minilm, textcnn. ImageNet's terms may apply to efficientnet and the resnets"
     )
     pooling: Annotated[str, rules.one_of(*POOLINGS)] | None = option("how locations become one answer")
     init_from: FilePath | None = option("start from this run folder or checkpoint; classes may differ")
-    weights: FilePath | None = option("a pretrained network's model.safetensors, instead of downloading it")
+    weights: FilePath | None = option(
+        "a pretrained network's model.safetensors or inference.onnx, instead of downloading it"
+    )
     num_steps: Count | None = option("a budget that is run to its end")
     epochs: Positive | None = option("the same, in passes over the training split")
     folds: Annotated[int, rules.one_of(0, *range(2, 21))] | None = option(
@@ -51,3 +53,9 @@ class TrainOptions(Options):
         """Those settings that are its fields."""
         settings = self.settings()
         return {one.name: settings[one.name] for one in fields(dataclass_type) if one.name in settings}
+
+
+@dataclass(frozen=True)
+class TeachingOptions(TrainOptions):
+    title: ClassVar = "texts and lines of print"
+    unlabelled_path: FilePath | None = option("more texts or pictures, on which a large model teaches the small one")

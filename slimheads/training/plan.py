@@ -53,7 +53,7 @@ def _new(training: Training, folder: Path) -> Run:
         training.watcher.note(network.pretrained.caveat)
     spec = training.input_spec()
     data = training.data = training.data.converted_to(parent.task.input.extended_by(spec) if parent else spec)
-    run = Run(folder, data.task, Architecture(training.name), network.recipe, data.path, data.fingerprint, [])
+    run = Run(folder, training.task(), Architecture(training.name), network.recipe, data.path, data.fingerprint, [])
     run = with_pooling(
         training, run, options.pooling or (parent.architecture.pooling if parent else training.pooling())
     )

@@ -30,8 +30,9 @@ class Setup:
     pool: Pool | None
 
     @property
-    def feature_shape(self) -> tuple[int, ...] | None:
-        return self.pool.inputs.shape[1:] if self.pool and self.pool.holds_features else None
+    def feature_shape(self) -> tuple[int | None, ...] | None:
+        has_features = self.pool and self.pool.holds_features
+        return self.pool.inputs.shape[1:] if self.pool and has_features else self.run.network.training.feature_shape
 
     def feed(self, data: DataSet, cluster: Cluster) -> Feed:
         is_held_out = self.pool.is_validation & (not self.run.recipe.folds) if self.pool else None
@@ -48,7 +49,7 @@ def prepare(run: Run, training: Training, step: int, cluster: Cluster, stack: Ex
     extra, known, pool = training.non_examples(run), {}, None
     if run.network.frozen and cluster.is_chief:
         known = run.values(step) if step else training.frozen_values(run)
-    if can_cache(run):
+    if can_cache(run) and not training.feature_shape:
         if cluster.worker_count > 1:
             known = npz_values(cluster.broadcast(npz_bytes(known)))
         folder = run.folder if cluster.is_chief else Path(stack.enter_context(tempfile.TemporaryDirectory()))

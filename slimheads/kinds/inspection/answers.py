@@ -75,6 +75,9 @@ class Verdicts(PictureAnswers):
         label = self.task.good_class if prediction.verdict == "pass" else prediction.defect
         return super().suggestion(prediction) | {name: label or ""}
 
+    def blank(self) -> Prediction:
+        return replace(super().blank(), reject_score=1.0, verdict="reject", reason="unreadable")
+
     def to_json(self, prediction: Prediction) -> dict[str, Any]:
         return super().to_json(prediction) | {
             REJECT_SCORE: round(prediction.reject_score or 0.0, 6),

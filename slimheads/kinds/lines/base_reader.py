@@ -12,6 +12,10 @@ MODEL, NOTICE = FOLDER / "model.onnx", FOLDER / "NOTICE"
 FINDER_WEIGHTS = FOLDER / "finder.npz"  # float16, for training to start from.
 
 
+def notice() -> str:
+    return " ".join(NOTICE.read_text("utf-8").split())
+
+
 def weights() -> dict[str, Any]:
     """The reader's variables, out of its ONNX file. A copy beside it would only weigh on the light install."""
     import onnx

@@ -1,28 +1,30 @@
 """Batches of lines: of like widths, turned the right way up, varied, and with generated print among them."""
 
 import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from random import Random
 from typing import cast
 
+import cv2
 import numpy as np
 
 from slimheads.data.records import DataSet, example_bytes
-from slimheads.kinds.lines import augment, ctc
+from slimheads.kinds.lines import augment, base_reader, ctc
 from slimheads.kinds.lines.generating import pens
 from slimheads.kinds.lines.generating.print_lines import draw_batch
-from slimheads.kinds.lines.inputs import spelled_text
+from slimheads.kinds.lines.inputs import PRINT_HEIGHT, STEP, LineSpec, spelled_text
 from slimheads.kinds.lines.objective import Sequence
 from slimheads.kinds.lines.reading import decoding
+from slimheads.kinds.lines.reading.searches import base_search
 from slimheads.kinds.pictures.generating.fonts import drawing_fonts
 from slimheads.modeling.runs import Run
 from slimheads.support.parallel import ahead
 from slimheads.training.feed import MEMORY_BYTES, Arrays
 
 Read = Callable[[np.ndarray], np.ndarray]  # One line -> the model's present `[steps, columns]`.
-_MOST_TO_VALIDATE = 400
+_MOST_TO_VALIDATE, _SURVEYED = 400, 100
 _WIDTH_STEP = 16  # TensorFlow prepares its kernels anew for each shape.
 _SURE = 0.3  # A label's probability from which its line is known to be the right way up.
 _LEAST_BATCHES = 8  # That are sorted by width together.
@@ -34,6 +36,13 @@ class _Line:
     labels: np.ndarray
     visits: int = 0
     is_settled: bool = False
+
+
+def _left_out(data: DataSet, texts: set[str]) -> set[str]:
+    """Signs that are often printed and never in the texts, such as a plate's dash. Generated lines go without them."""
+    lines = data.task.input.as_loaded(data.head("train", _SURVEYED)[0])
+    counts = Counter(one for line in lines for one in set(base_search().whole(line).decoded.text) if not one.isalnum())
+    return {sign for sign, count in counts.items() if count > 0.1 * len(lines)} - set("".join(texts))
 
 
 class LineFeed:
@@ -51,7 +60,8 @@ class LineFeed:
         # are the user's texts, often misspelt, so that no text is learned as the only one.
         self._columns = cast(Sequence, run.objective).columns
         texts = {spelled_text(row, task.classes) for row in next(data.listings("train")).labels}
-        self._scripts = [pens.Script("".join(self._columns[:-1]), fonts, words) for words in (tuple(sorted(texts)), ())]
+        alphabet = "".join(sorted({*task.classes, *base_reader.ALPHABET} - _left_out(data, texts)))
+        self._scripts = [pens.Script(alphabet, fonts, words) for words in (tuple(sorted(texts)), ())]
         self._scripts += [pens.Script(origin["alphabet"], fonts)] * 4 if is_print else []
         fraction = 0.7 if is_print else np.interp(np.log10(self.count), (2, 3, 4), (0.5, 0.3, 0.1))
         can_write = all(pens.writable(font, self._scripts[0].alphabet) for font in fonts)
@@ -115,13 +125,18 @@ class LineFeed:
         return line.pixels, line.labels
 
     def _batch(self, step: int, lines: list[Arrays]) -> Arrays:
-        task, random = self._data.task, Random(f"{self._recipe.seed} {step} {self._own_rows.start}")
-        widths = [pixels.shape[1] for pixels, _ in lines] or [task.input.shape[1]]
+        spec, random = (
+            cast(LineSpec, self._data.task.input),
+            Random(f"{self._recipe.seed} {step} {self._own_rows.start}"),
+        )
+        widths = [pixels.shape[1] for pixels, _ in lines] or [spec.width]
         wanted = max(np.median(widths) * random.uniform(0.92, 1.3), 0.8 * max(widths))
-        size = task.input.shape[0], max(round(wanted / _WIDTH_STEP), 1) * _WIDTH_STEP
+        size = spec.height, max(round(wanted / _WIDTH_STEP), 1) * _WIDTH_STEP
         count = len(range(self._generated_count)[self._own_rows])
-        generated, generated_labels = draw_batch(count, size, self._columns, random.choice(self._scripts), random)
-        inputs, labels = [*generated], [*generated_labels]
+        # Generated at the reader's scale, which gives each character enough steps.
+        drawn_size = round(size[0] * PRINT_HEIGHT / spec.print_height), size[1] * STEP // spec.step
+        generated, own_labels = draw_batch(count, drawn_size, self._columns, random.choice(self._scripts), random)
+        inputs, labels = [cv2.resize(line, size[::-1])[..., None] for line in generated], [*own_labels]
         for pixels, row in lines:
             inputs.append(augment.varied(pixels[..., 0], size[1], random)[..., None])
             labels.append(row)

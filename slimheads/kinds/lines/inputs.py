@@ -15,13 +15,9 @@ from slimheads.core.settings import MOST_CHARACTERS
 from slimheads.core.task import MISSING
 from slimheads.kinds.pictures.inputs import ImageSpec
 
-STEP = 4  # Pixels of width for each step of the output.
+STEP, PRINT_HEIGHT = 4, 21  # The reader's.
 LEAST_HEIGHT, LEAST_WIDTH, MOST_WIDTH = 32, 16, 2048
 UNREADABLE = "\ufffd"  # Stands for what is illegible in the text of a generated line.
-
-
-def allowed_width(width: float) -> int:
-    return min(max(int(width / STEP + 0.5) * STEP, LEAST_WIDTH), MOST_WIDTH)
 
 
 @dataclass(frozen=True)
@@ -29,7 +25,9 @@ class LineSpec(ImageSpec):
     """`width` is that of the widest packed line. In a batch of `shape`, zeros follow each line; `cut` drops them."""
 
     mean_width: int = 128
-    stretch: float = 1.0  # Of a crop's width. Wide characters are read sooner when squeezed.
+    step: int = STEP  # Pixels of width for each step of the output.
+    print_height: float = PRINT_HEIGHT  # Of the capitals in a line that is cut out, which leaves room for accents.
+    stretch: float = 1.0  # Of a crop's width.
     crop_height: int = 128  # A picture up to this high is likely to show one line and little else.
     needs_finder: bool = False
     rows: int = 1  # That every training text had, at least.
@@ -41,7 +39,6 @@ class LineSpec(ImageSpec):
     rule: ClassVar = {
         "resize_rule": "turn the picture grey, and scale it with OpenCV's INTER_AREA to `height` and to the multiple "
         "of `step` from `min_width` to `max_width` nearest to `stretch` times its proportions (halves round up)",
-        "step": STEP,
         "min_width": LEAST_WIDTH,
         "max_width": MOST_WIDTH,
     }
@@ -52,7 +49,7 @@ class LineSpec(ImageSpec):
 
     @property
     def steps(self) -> int:
-        return self.width // STEP
+        return self.width // self.step
 
     @property
     def training_shape(self) -> tuple[int | None, ...]:
@@ -81,16 +78,27 @@ class LineSpec(ImageSpec):
     def for_widths(self, widths: Sequence[int]) -> "LineSpec":
         return replace(self, width=max(widths), mean_width=round(sum(widths) / len(widths)))
 
+    def resampled_as(self, other: "LineSpec") -> "LineSpec":
+        """With the other's height and step. A tall crop keeps its width, so that narrow characters get their steps."""
+        zoom, widening = other.height / self.height, 1 if self.needs_finder else self.height / LEAST_HEIGHT
+        print_height = self.print_height * zoom if self.needs_finder else other.print_height
+        widths = (other.allowed_width(width * zoom * widening) for width in (self.width, self.mean_width))
+        spec = replace(self, height=other.height, step=other.step, print_height=print_height)
+        return replace(spec, stretch=self.stretch * widening, width=next(widths), mean_width=next(widths))
+
+    def allowed_width(self, width: float) -> int:
+        return min(max(int(width / self.step + 0.5) * self.step, LEAST_WIDTH), MOST_WIDTH)
+
     def own_width(self, rows: int, columns: int) -> int:
-        return allowed_width(columns * self.stretch * self.height / rows)
+        return self.allowed_width(columns * self.stretch * self.height / rows)
 
     def fit(self, pixels: np.ndarray) -> np.ndarray:
-        """Opaque 8-bit pixels `[any height, any width, 1 or 3]` -> `[height, own width, 1]`."""
+        """Opaque 8-bit pixels `[any height, any width, 1 or 3]` -> `[height, own width, channels]`."""
         size = self.own_width(*pixels.shape[:2]), self.height
-        line = cv2.resize(grey_of(pixels), size, interpolation=cv2.INTER_AREA)
-        if not line[:, -STEP:].any():  # Or a black end would pass for padding.
+        line = cv2.resize(grey_of(pixels) if self.channels == 1 else pixels, size, interpolation=cv2.INTER_AREA)
+        if not line[:, -self.step :].any():  # Or a black end would pass for padding.
             line[0, -1] = 1
-        return line[..., None]
+        return np.atleast_3d(line)
 
     def padded(self, lines: Sequence[np.ndarray]) -> np.ndarray:
         """`[N, *shape]`. A line that is too wide is squeezed."""
@@ -103,22 +111,21 @@ class LineSpec(ImageSpec):
 
     def cut(self, line: np.ndarray) -> np.ndarray:
         last = np.flatnonzero(line.any(axis=(0, 2))).max(initial=LEAST_WIDTH - 1)
-        return line[:, : (last // STEP + 1) * STEP]
+        return line[:, : (last // self.step + 1) * self.step]
 
     def pieces(self, inputs: np.ndarray) -> list[np.ndarray]:
         return [self.cut(line)[None] for line in inputs]
 
     def run(self, graph: Graph, inputs: np.ndarray) -> Outputs:
         """Each output is `[N, steps, columns]`, with zeros past a line's end."""
-        results, steps = [graph(piece) for piece in self.pieces(inputs)], inputs.shape[2] // STEP
+        results, steps = [graph(piece) for piece in self.pieces(inputs)], inputs.shape[2] // self.step
         return {
             name: np.stack([np.pad(one[name][0], ((0, steps - one[name].shape[1]), (0, 0))) for one in results])
             for name in results[0]
         }
 
     def convert(self, inputs: np.ndarray, texts: Sequence[str] | None) -> np.ndarray:
-        unstretched = replace(self, stretch=1.0)  # Stored lines already are.
-        return self.padded([unstretched.fit(self.cut(line)) for line in inputs])
+        return self.padded([self.fit(line) for line in inputs])
 
     def to_features(self, content: bytes) -> Features:
         return {**super().to_features(content), "image/width": [image_files.png_size(content)[1]]}
@@ -133,7 +140,7 @@ class LineSpec(ImageSpec):
         return newer  # The network takes any size.
 
     def _is_scaled_down(self, stored: ImageSpec) -> bool:
-        return self.height == stored.height
+        return self.height == stored.height or self.step != STEP  # Training resampled them too.
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,17 @@
 """A line's characters, with no alignment given: a softmax at each step, under the CTC loss."""
 
 from collections.abc import Iterable
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 from scipy import optimize
 
-from slimheads.core.settings import Recipe
+from slimheads.core.settings import Architecture, Recipe
 from slimheads.core.watcher import Watcher
 from slimheads.inference.description import Description
-from slimheads.kinds.lines import base_reader, ctc
+from slimheads.kinds.lines import ctc
 from slimheads.kinds.lines.finder_files import finder_files
 from slimheads.kinds.lines.inputs import UNREADABLE
 from slimheads.modeling.network import NamedAxes, Values
@@ -25,6 +26,11 @@ _USUAL_TEMPERATURE, _PRIOR_WEIGHT = 1.1, 20  # What a handful of lines cannot ov
 _WRONG_LABELS = 0.01  # So that one of them cannot ask for doubt in every reading.
 
 
+@dataclass(frozen=True)
+class LineArchitecture(Architecture):
+    others: str = ""  # Characters outside the alphabet, which the model learns so as not to take them for its own.
+
+
 def named_axes(columns: Iterable[str]) -> NamedAxes:
     return {f"heads/text/{kind}": {-1: ("", *columns)} for kind in ("weights", "biases")}
 
@@ -34,9 +40,8 @@ class Sequence(Objective):
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """The alphabet; then the base reader's other characters, which it must not take for those; then a mark."""
-        others = set(base_reader.ALPHABET) - set(self.task.classes) if self.architecture.revision > 1 else set()
-        return *self.task.classes, *sorted(others), UNREADABLE
+        """The last marks what is unreadable."""
+        return *self.task.classes, *cast(LineArchitecture, self.architecture).others, UNREADABLE
 
     def predict(self, frozen_features: Tensor, is_training: bool, folded: bool = False) -> Tensors:
         features = Trunk(self.architecture, is_training, folded).feature_map(frozen_features)
@@ -112,10 +117,10 @@ class Sequence(Objective):
         """`[N, columns, 1, steps]` -> `[N, columns, steps]`. OpenCV 4 cannot import a Squeeze of a free width."""
         import onnx
 
-        [node] = (node for node in model.graph.node if node.op_type == "Squeeze")
-        [axes] = (one for one in model.graph.initializer if one.name == node.input[1])
-        node.op_type = "Reshape"
-        axes.CopyFrom(onnx.numpy_helper.from_array(np.array([0, 1 + len(self.task.classes), -1], np.int64), axes.name))
+        [node] = (node for node in model.graph.node if node.op_type == "Squeeze" and "postprocess" in node.name)
+        shape = onnx.numpy_helper.from_array(np.array([0, 1 + len(self.task.classes), -1], np.int64), "output_shape")
+        model.graph.initializer.append(shape)
+        node.op_type, node.input[1] = "Reshape", shape.name
 
     def _losses(self, prediction: Tensors, labels: Tensor) -> Tensor:
         """`[N]`. A text too long for its picture has none."""

@@ -7,6 +7,7 @@ from slimheads.core import options as rules
 from slimheads.core.options import FilePath, option
 from slimheads.data.options import Alphabet
 from slimheads.kinds.pictures.options import FilePackOptions, FileSource
+from slimheads.training.options import TeachingOptions
 
 
 @dataclass(frozen=True)
@@ -24,4 +25,12 @@ class LinePackOptions(FilePackOptions):
     alphabet: Alphabet | None = option("the only characters that may be read; others make a reading uncertain")
 
 
-OPTIONS = LineSource, LinePackOptions
+@dataclass(frozen=True)
+class LineTrainOptions(TeachingOptions):
+    title: ClassVar = "lines of print, with `unlabelled_path`"
+    pattern: Annotated[tuple[str, ...], rules.repeated(rules.TEXT, "patterns")] | None = option(
+        "the format that the teacher's readings must have, one for each line"
+    )
+
+
+OPTIONS = LineSource, LinePackOptions, LineTrainOptions

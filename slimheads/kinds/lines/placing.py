@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,13 +11,12 @@ from rapidfuzz.distance import Levenshtein
 from slimheads.core.inputs.image_files import decode_png, encode_png
 from slimheads.core.watcher import Watcher
 from slimheads.data.sources.examples import Example
-from slimheads.inference.predictor import Predictor
 from slimheads.kinds.lines import base_reader
-from slimheads.kinds.lines.answers import LineAnswers
 from slimheads.kinds.lines.geometry import Line
 from slimheads.kinds.lines.inputs import LineSpec
 from slimheads.kinds.lines.reading import finder, overlay
-from slimheads.kinds.lines.reading.search import Row, Search
+from slimheads.kinds.lines.reading.search import Row
+from slimheads.kinds.lines.reading.searches import base_search
 from slimheads.kinds.lines.reading.strips import cut_strip
 from slimheads.support.parallel import map_in_chunks
 
@@ -56,11 +54,6 @@ def _cut(spec: LineSpec, example: Example, png: bytes) -> Cut:
     placement = place(levels, example.labels[0] or "")
     strips = [encode_png(spec.fit(cut_strip(levels, line, spec).pixels)) for line in placement.lines]
     return Cut(strips, placement, None if strips else overlay.draw_lines(grey, placement.seen, placement.reason))
-
-
-@cache
-def base_search() -> Search:
-    return LineAnswers(Predictor(base_reader.MODEL)).search
 
 
 def place(levels: list[np.ndarray], text: str) -> Placement:

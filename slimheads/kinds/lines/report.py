@@ -21,7 +21,7 @@ from slimheads.evaluation.report import Report, Row, Suspect, scored_on, span
 from slimheads.inference.answers import Request
 from slimheads.inference.predictor import Predictor
 from slimheads.kinds.lines.inputs import spelled_text
-from slimheads.kinds.lines.placing import base_search
+from slimheads.kinds.lines.reading.searches import base_search
 from slimheads.kinds.pictures.report import fresh_captchas
 from slimheads.support.errors import counted
 

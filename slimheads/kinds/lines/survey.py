@@ -12,6 +12,7 @@ from slimheads.kinds.lines.geometry import Line
 from slimheads.kinds.lines.inputs import LEAST_HEIGHT, MOST_WIDTH, FrameSpec, LineSpec
 from slimheads.kinds.lines.options import LinePackOptions
 from slimheads.kinds.lines.reading.finder import pyramid
+from slimheads.kinds.lines.reading.searches import base_search
 from slimheads.kinds.pictures.content import sample_rows
 from slimheads.support.errors import UserError
 
@@ -60,7 +61,7 @@ def _check_rows(examples: list[Example], greys: list[np.ndarray]) -> None:
     """Refuses texts that run over several rows of print without saying so."""
     spread = []
     for example, grey in zip(examples, greys, strict=True):
-        rows = [row.decoded.text for row in placing.base_search().read(grey[..., None]).rows]
+        rows = [row.decoded.text for row in base_search().read(grey[..., None]).rows]
         errors = [Levenshtein.distance(read, _text(example)) for read in ("".join(rows), *rows)]
         if len(rows) > 1 and "\n" not in _text(example) and errors[0] < min(*errors[1:], len(_text(example)) / 2):
             spread.append((example, "\\n".join(rows)))
@@ -80,7 +81,7 @@ def _check_texts(
     watcher: Watcher,
 ) -> None:
     """Says so if the texts seem to be something else, such as row numbers. A few resemble their print by chance."""
-    readings = [placing.base_search().whole(grey) for grey in greys]
+    readings = [base_search().whole(grey) for grey in greys]
     likenesses = np.array([placing.likeness(row, _text(one)) for row, one in zip(readings, examples, strict=True)])
     alike = sum(bool(lines) or one >= placing.LEAST_LIKENESS for lines, one in zip(placed, likenesses, strict=True))
     if len(examples) < _LEAST_TO_JUDGE or alike > _CHANCE_FRACTION * len(examples):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -11,13 +12,15 @@ from slimheads.core.task import Head, Task
 from slimheads.core.watcher import Watcher
 from slimheads.data.records import DataSet
 from slimheads.kinds.lines import base_reader, finder_tuning
+from slimheads.kinds.lines.distil import distil
 from slimheads.kinds.lines.feed import LineFeed
 from slimheads.kinds.lines.inputs import UNREADABLE, FrameSpec, LineSpec
 from slimheads.kinds.lines.networks import reader
-from slimheads.kinds.lines.objective import PROBABILITIES, Sequence, named_axes
+from slimheads.kinds.lines.objective import PROBABILITIES, LineArchitecture, Sequence, named_axes
+from slimheads.kinds.lines.options import LineTrainOptions
 from slimheads.kinds.pictures.inputs import DEFAULT_ALPHABET
 from slimheads.modeling.network import Values
-from slimheads.modeling.runs import Run
+from slimheads.modeling.runs import TAUGHT_RECORDS, Run
 from slimheads.support.errors import UserError
 from slimheads.training import start
 from slimheads.training.base import Training
@@ -26,7 +29,8 @@ from slimheads.training.feed import Batches, Feed
 from slimheads.training.graph import TrainingGraph
 from slimheads.training.options import TrainOptions
 
-OBJECTIVE = Sequence
+OBJECTIVE, train_in_stages = Sequence, distil
+_POOR = 0.9  # A validation accuracy under which the recogniser is worth a try.
 _BASE_SCOPE = "reader/"
 
 
@@ -35,21 +39,34 @@ def default_network(data: DataSet, options: TrainOptions, watcher: Watcher) -> s
 
 
 class LineTraining(Training):
+    accepts: ClassVar = LineTrainOptions
+
     @staticmethod
     def example(name: str, height: int, width: int, channels: int) -> tuple[Task, Architecture]:
         spec, heads = LineSpec(max(height, 32), max(width, 32), 1), (Head("text", tuple(DEFAULT_ALPHABET)),)
-        return Task(spec, heads, exclusive=False, objective="sequence"), Architecture(name, revision=reader.REVISION)
+        return Task(spec, heads, exclusive=False, objective="sequence"), LineArchitecture(
+            name, revision=reader.REVISION
+        )
 
     def check(self) -> None:
         if self.options.folds:
             raise UserError("`folds` does not apply to lines of print. Leave it out.")
+        if self.options.pattern:
+            raise UserError("In training, `pattern` is for `unlabelled_path`. Give it to read_strings.")
 
     def architecture(self, pooling: str) -> Architecture:
-        return self.parent.architecture if self.parent else Architecture(self.name, revision=reader.REVISION)
+        revision = self.parent.architecture.revision if self.parent else reader.REVISION
+        others = sorted(set(base_reader.ALPHABET) - set(self.data.task.classes))
+        return LineArchitecture(self.name, revision=revision, others="".join(others))
+
+    def character_counts(self) -> dict[str, int]:
+        """Of those in the training split."""
+        counts = zip(self.data.task.classes, self.data.class_counts["train"][0], strict=True)
+        return {character: count for character, count in counts if count}
 
     def recipe(self, pooling: str) -> Recipe:
         """A high rate on a few hundred lines makes the base reader forget. Many lines, or a new script, need one."""
-        counts = dict(zip(self.data.task.classes, self.data.class_counts["train"][0], strict=True))
+        counts = self.character_counts()
         new = sum(count for character, count in counts.items() if character not in base_reader.ALPHABET)
         least = 4 if new > 0.02 * sum(counts.values()) else 1
         factor = round(float(np.clip(math.sqrt(self.data.count("train") / 400), least, 5)), 1)
@@ -74,3 +91,9 @@ class LineTraining(Training):
             return graph.uncalibrated([line[None]])[PROBABILITIES][0]
 
         return LineFeed(self.data, run, read, cluster.worker, cluster.worker_count)
+
+    def advice(self, run: Run) -> str:
+        accuracy = run.progress().best_accuracy
+        if accuracy is None or accuracy >= _POOR or run.records.match(TAUGHT_RECORDS):
+            return ""
+        return "This print is hard for the small reader. `network` ppocr is slower, but may read it better."

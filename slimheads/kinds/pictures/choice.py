@@ -8,8 +8,9 @@ import numpy as np
 from slimheads.core.watcher import Watcher
 from slimheads.data.records import DataSet
 from slimheads.kinds.pictures.inputs import ImageSpec
-from slimheads.modeling.network import WEIGHTS_FILE, network_named
+from slimheads.modeling.network import network_named
 from slimheads.modeling.objective import objective_type
+from slimheads.modeling.pretrained import WEIGHTS_FILE
 from slimheads.support.errors import UserError
 from slimheads.training.options import TrainOptions
 

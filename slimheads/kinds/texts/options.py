@@ -8,7 +8,7 @@ from slimheads.core.options import Count, FilePath, NonNegative, Switch, option
 from slimheads.data.options import SourceOptions
 from slimheads.kinds.classes.options import ClassPackOptions, ClassTrainOptions
 from slimheads.kinds.texts.settings import TextSettings
-from slimheads.training.options import Rate
+from slimheads.training.options import Rate, TeachingOptions
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,8 @@ class TextPackOptions(ClassPackOptions):
 
 
 @dataclass(frozen=True)
-class TextTrainOptions(ClassTrainOptions):
+class TextTrainOptions(ClassTrainOptions, TeachingOptions):
     title: ClassVar = "texts"
-    unlabelled_path: FilePath | None = option("more texts, on which minilm teaches the small default network")
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from slimheads.data.pool import NonExamples, Pool
 from slimheads.data.records import DataSet
 from slimheads.kinds.classes.objective import Classes
 from slimheads.kinds.classes.training import EXAMPLE_HEADS, ClassTraining, head_statistics
-from slimheads.kinds.texts.distil import TAUGHT_RECORDS, distil
+from slimheads.kinds.texts.distil import distil
 from slimheads.kinds.texts.encoders import by_characters, encoder_values, pieces_for, sample_texts
 from slimheads.kinds.texts.inputs import Pieces, TextSpec
 from slimheads.kinds.texts.networks import minilm, ngrams, textcnn
@@ -24,9 +24,9 @@ from slimheads.kinds.texts.options import TextCnnOptions, TextTrainOptions
 from slimheads.kinds.texts.settings import TextArchitecture, TextSettings
 from slimheads.kinds.texts.tokens import MIXED_PATTERN, RESERVED
 from slimheads.kinds.texts.word_vectors import read_word_vectors, vector_width
-from slimheads.modeling import provenance
-from slimheads.modeling.network import Pretrained, Values
-from slimheads.modeling.runs import RUN_FILE, Run
+from slimheads.modeling.network import Values
+from slimheads.modeling.pretrained import Pretrained
+from slimheads.modeling.runs import Run
 from slimheads.support import files, terminal
 
 OBJECTIVE, train_in_stages = Classes, distil
@@ -146,12 +146,6 @@ class NgramTraining(_TextTraining):
     def starting_values(self, run: Run, fresh: Values, known: Values) -> Values:
         grown = (ngrams.ROWS, ngrams.WEIGHTS, *letters(run)) if self.options.init_from else ()  # By the new texts.
         return super().starting_values(run, fresh, known) | {name: known[name] for name in grown}
-
-    def sources(self, run: Run) -> tuple[str, ...]:
-        is_taught = run.records.match(TAUGHT_RECORDS) and run.records.with_name(RUN_FILE).exists()
-        teachers = provenance.sources(Run.open(run.records.parent)) if is_taught else ()
-        lead = "Only in a teacher model, which labelled some of the training texts:"
-        return *super().sources(run), *(f"{lead} {source}" for source in teachers)
 
     def fold_start(self, run: Run, pool: Pool, known: Values) -> Values:
         return head_statistics(known)

@@ -10,58 +10,10 @@ _DIGITS, _CAPITALS = string.digits, string.ascii_uppercase
 _CODE_LETTERS = "ABCDEFGHJKLMNPRSTUVWXYZ" * 3 + "IOQ"  # Most codes do without the letters that look like digits.
 _SMALL = string.ascii_lowercase + "eeeetttaaaoooiiinnnssrrhldcu"  # Common letters come more often.
 _MONTHS = "JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC".split()  # noqa: SIM905
-_CAPTIONS = [
-    "LOT",
-    "Lot",
-    "LOT",
-    "EXP",
-    "Exp",
-    "EXP",
-    "BB",
-    "BBE",
-    "MFG",
-    "MFD",
-    "PROD",
-    "REF",
-    "Ref",
-    "SN",
-    "S/N",
-    "P/N",
-    "PN",
-    "No",
-    "NO",
-    "ID",
-    "BATCH",
-    "Batch",
-    "DATE",
-    "USE",
-    "BY",
-    "BEST",
-    "BEFORE",
-    "QTY",
-    "NET",
-    "WT",
-    "TOTAL",
-    "CODE",
-    "MODEL",
-    "TYPE",
-    "REV",
-    "SKU",
-    "ISO",
-    "DOT",
-    "VIN",
-    "PO",
-    "LINE",
-    "BOX",
-    "L",
-    "P",
-    "E",
-    "MHD",
-    "LOTE",
-    "LOTTO",
-    "CAD",
-    "SCAD",
-]  # noqa: SIM905
+_CAPTIONS = (  # noqa: SIM905
+    "LOT Lot LOT EXP Exp EXP BB BBE MFG MFD PROD REF Ref SN S/N P/N PN No NO ID BATCH Batch DATE USE BY BEST BEFORE "
+    "QTY NET WT TOTAL CODE MODEL TYPE REV SKU ISO DOT VIN PO LINE BOX L P E MHD LOTE LOTTO CAD SCAD"
+).split()
 _UNITS = "g kg mg ml L mm cm m V A W kWh Hz % °C ° µm µF € oz lb pcs".split()  # noqa: SIM905
 # A reader that never saw a misspelt word would correct a misprint.
 _MISSPELT, _ACCENTED, _DOUBLED = 0.25, 0.07, 0.1
@@ -89,7 +41,7 @@ def make_text(length: int, alphabet: str, words: Sequence[str], random: Random) 
         (0.18, (_code,)),
         (0.16, (caption, random.choice((_code, _code, _number, _date, _date, _amount)))),
         (0.09, (_number,)),
-        (0.11, (_amount,)),
+        (0.13 if any(map(str.isalpha, alphabet)) else 0.9, (_amount,)),
         (0.05, (_date, random.choice((_time, _code)))),
         (1 if _has_other_script(alphabet) else 0.07, (anything,)),
     )
@@ -117,10 +69,10 @@ def _run(characters: str, fewest: int, most: int, random: Random) -> str:
 
 def _code(random: Random) -> str:
     pools = random.choice(((_CODE_LETTERS, _DIGITS), (_DIGITS, _CODE_LETTERS), (_CODE_LETTERS + _DIGITS * 7,) * 2))
-    code = ""
+    code = random.choice("-----+=#*/." + " " * 55).strip()
     for turn in range(random.randint(2, 4)):
         pool = _CAPITALS if pools[turn % 2] == _CODE_LETTERS and random.random() < 0.3 else pools[turn % 2]
-        code += random.choice("---/.:_+=#" + " " * 25).strip() * bool(code) + _run(pool, 1, 4, random)
+        code += random.choice("---//..::_+=#" + " " * 25).strip() * bool(turn) + _run(pool, 1, 4, random)
     return code
 
 
@@ -134,7 +86,7 @@ def _number(random: Random) -> str:
 
 def _amount(random: Random) -> str:
     decimals = random.choice("....,") + random.choice(("00", _run(_DIGITS, 1, 3, random), _run(_DIGITS, 1, 2, random)))
-    before = random.choice("-----+$$€£¥±Ø(" + " " * 25).strip()
+    before = random.choice("-" * 11 + "+$$€£¥±Ø(" + " " * 25).strip()
     after = random.choice(_UNITS) if random.random() < 0.2 else ")" * (before == "(")
     return before + _run(_DIGITS, 1, 4, random) + decimals * (random.random() < 0.85) + after
 

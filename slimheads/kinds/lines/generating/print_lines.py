@@ -29,7 +29,7 @@ ALPHABET = string.digits + string.ascii_uppercase + ":.-/"
 _HEIGHT = 32
 _BACKGROUNDS = 500  # Drawing one takes longer than the rest of a line, so each is used many times.
 # How often each fault comes. Only "character" leaves the rest of the line to be read.
-_FAULTS = {"": 75, "character": 10, "flipped": 4.5, "second row": 3.5, "ruined": 2, "cut": 2, "tiny": 0.5, "empty": 2.5}
+_FAULTS = {"": 75, "character": 12, "flipped": 4.5, "second row": 3.5, "ruined": 2, "cut": 2, "tiny": 0.5, "empty": 2.5}
 
 
 def draw_line(
@@ -47,7 +47,7 @@ def draw_line(
     pen, (tall, margins) = pens.choose_pen(script, random), _layout(height, fault, random)
     room = max(width - sum(margins), width / 3, 16)
     natural = max(pen.glyph(pen.alphabet[len(pen.alphabet) // 8]).shape[1] + pen.gap, 0.55 * pens.TALL) / pens.TALL
-    stretch = 2 ** (random.triangular(-1, 1.7, 0) if pen.is_display else random.triangular(-1.1, 1.1, -0.1))
+    stretch = 2 ** (random.triangular(-1.2, 1.8, 0) if pen.is_display else random.triangular(-1.1, 1.1, -0.1))
     count = int(np.clip(round(room / max(natural * tall * stretch, _LEAST_PITCH)), 1, MOST_CHARACTERS - 2))
     text = make_text(count, pen.alphabet, script.words, random)
     ink, text = written(text, pen, script, fault == "character", random)

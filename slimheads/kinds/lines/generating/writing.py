@@ -1,5 +1,6 @@
 """A text -> the ink of its line, with the gaps, marks and faults that real lines have."""
 
+import math
 import re
 from random import Random
 
@@ -33,10 +34,7 @@ def written(text: str, pen: pens.Pen, script: pens.Script, spoils: bool, random:
     if pen.small_ending and len(text) >= pen.small_ending + 3 and text[-pen.small_ending :].isdigit():
         fraction = random.uniform(0.42, 0.75)
         glyphs[-pen.small_ending :] = [_shrunk(glyph, fraction) for glyph in glyphs[-pen.small_ending :]]
-    if random.random() < 0.08:  # Faded characters, or ones in other colours.
-        for index in random.choices(range(len(glyphs)), k=random.choice((1, 1, 2, len(glyphs)))):
-            if glyphs[index].max() == 255 and text[index].isalnum():
-                glyphs[index] = cv2.convertScaleAbs(glyphs[index], alpha=random.uniform(0.25, 0.8))
+    _fade(glyphs, text, random)
     if text.isdigit() and len(text) > 2 and random.random() < 0.2:
         ink = _on_wheels([pens.write([glyph], pen, random) for glyph in glyphs], random)
     else:
@@ -53,6 +51,17 @@ def _shrunk(glyph: np.ndarray, fraction: float) -> np.ndarray:
     """On the same baseline."""
     small = cv2.resize(glyph, None, fx=fraction, fy=fraction, interpolation=cv2.INTER_AREA)
     return np.pad(small, ((round((TOP + TALL) * (1 - fraction)), ROWS), (0, 0)))[:ROWS]
+
+
+def _fade(glyphs: list[np.ndarray], text: str, random: Random) -> None:
+    if random.random() < 0.08:  # Faded characters, or ones in other colours.
+        for index in random.choices(range(len(glyphs)), k=random.choice((1, 1, 2, len(glyphs)))):
+            if glyphs[index].max() == 255 and text[index].isalnum():
+                glyphs[index] = cv2.convertScaleAbs(glyphs[index], alpha=random.uniform(0.25, 0.8))
+    if random.random() < 0.3:  # Points and dashes have little ink, and lose it first.
+        for index in (index for index, character in enumerate(text) if character in ".,:-"):
+            narrow = cv2.resize(glyphs[index], (math.ceil(glyphs[index].shape[1] * random.uniform(0.55, 1)), ROWS))
+            glyphs[index] = cv2.convertScaleAbs(narrow, alpha=random.uniform(0.55, 1))
 
 
 def _on_wheels(digits: list[np.ndarray], random: Random) -> np.ndarray:

@@ -9,7 +9,7 @@ from slimheads.kinds.lines import ctc
 from slimheads.kinds.lines.reading.patterns import START, Pattern
 
 _NEGLIGIBLE = 1e-4
-_LOOK_ALIKES = "0Oo", "1Il"
+LOOK_ALIKES = "0Oo", "1Il"
 _PLAUSIBLE = 0.02  # A text or a twin that is less likely than this fraction of its rival is not there.
 
 _State = tuple[int, int]  # A position in the pattern, and the column of the latest step.
@@ -43,7 +43,7 @@ def under(pattern: Pattern, probabilities: np.ndarray, alphabet: Sequence[str]) 
     Ruling out other texts adds nothing to a confidence, or a pattern could turn a misprint into a pass. Only where
     the model itself wavers between O and 0, or I and 1, does the allowed one get its twin's probability too.
     """
-    twins = [[1 + alphabet.index(name) for name in group if name in alphabet] for group in _LOOK_ALIKES]
+    twins = [[1 + alphabet.index(name) for name in group if name in alphabet] for group in LOOK_ALIKES]
 
     def probability(steps: np.ndarray, position: int, column: int) -> np.ndarray:
         group = next((group for group in twins if column in group), [])

@@ -9,6 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from slimheads.core.inputs.images import grey_of
 from slimheads.inference.runtimes import import_graph, onnx_session, opening, tf_session
 from slimheads.kinds.lines.geometry import CELL, CORE, Line
 from slimheads.kinds.pictures.inputs import ImageSpec
@@ -30,11 +31,11 @@ def open_finder(path: Path) -> Callable[[np.ndarray], np.ndarray]:
         return lambda grey: run({f"{ImageSpec.tensor}:0": grey[None, ..., None]})[0, ..., 0]
 
 
-def pyramid(grey: np.ndarray) -> list[np.ndarray]:
+def pyramid(frame: np.ndarray) -> list[np.ndarray]:
     """The frame and its halvings, in which each pixel is the mean of four."""
-    levels = [grey]
-    while min(levels[-1].shape) >= 2 * LEAST_SIDE:
-        rows, columns = (side // 2 for side in levels[-1].shape)
+    levels = [frame]
+    while min(levels[-1].shape[:2]) >= 2 * LEAST_SIDE:
+        rows, columns = (side // 2 for side in levels[-1].shape[:2])
         levels.append(cv2.resize(levels[-1][: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA))
     return levels
 
@@ -45,9 +46,9 @@ class Finder:
 
     def search(self, levels: list[np.ndarray]) -> Iterator[tuple[float, list[Line]]]:
         """From the smallest copy up: its lines in the frame, and the height under which the next will see better."""
-        numbers = [number for number, level in enumerate(levels) if level.size <= MOST_PIXELS]
+        numbers = [number for number, level in enumerate(levels) if math.prod(level.shape[:2]) <= MOST_PIXELS]
         for number in reversed(numbers):
-            lines = [line.scaled(2**number) for line in lines_in(self.cores(levels[number]))]
+            lines = [line.scaled(2**number) for line in lines_in(self.cores(grey_of(np.atleast_3d(levels[number]))))]
             yield FIRM_HEIGHT * 2**number * (number > numbers[0]), lines
 
     def cores(self, grey: np.ndarray) -> np.ndarray:

@@ -65,14 +65,14 @@ class Search:
 
     def read(self, pixels: np.ndarray, wanted: int = 0) -> Print:
         """Smaller print counts too until there are `wanted` rows, by default as many as the training texts had."""
-        for grey in _views(pixels):
-            if (found := self._in_view(grey, wanted or self.spec.rows)).rows:
+        for view in _views(pixels) if self.spec.channels == 1 else [pixels]:
+            if (found := self._in_view(view, wanted or self.spec.rows)).rows:
                 return found
         return Print()
 
-    def whole(self, grey: np.ndarray) -> Row:
-        height, width = grey.shape
-        row = self._either_way_up(Line(width / 2, height / 2, width, height, 0), strips.whole(grey, self.spec))
+    def whole(self, frame: np.ndarray) -> Row:
+        height, width = frame.shape[:2]
+        row = self._either_way_up(Line(width / 2, height / 2, width, height, 0), strips.whole(frame, self.spec))
         middles = row.decoded.middles or [0]
         first, last = (width * (middles[end] / len(row.probabilities) - 0.5) for end in (0, -1))
         return replace(row, line=replace(row.line.moved((first + last) / 2, 0), length=last - first))
@@ -80,15 +80,15 @@ class Search:
     def along(self, levels: list[np.ndarray], line: Line) -> Row:
         return self._row(line, strips.cut_strip(levels, line, self.spec))
 
-    def _in_view(self, grey: np.ndarray, wanted: int) -> Print:
+    def _in_view(self, frame: np.ndarray, wanted: int) -> Print:
         crop = Print()
         if not self.spec.needs_finder and wanted == 1:
-            row = self.whole(grey)
-            if row.score >= LEGIBLE or (row.decoded.text and len(grey) <= self.spec.crop_height):
-                crop = Print([row], _doubt([row], grey))
+            row = self.whole(frame)
+            if row.score >= LEGIBLE or (row.decoded.text and len(frame) <= self.spec.crop_height):
+                crop = Print([row], _doubt([row], frame))
                 if row.decoded.confidence >= SURE:
                     return crop
-        found = self._found(pyramid(grey), wanted)
+        found = self._found(pyramid(frame), wanted)
         if crop.score < found.score:
             return found
         return replace(crop, doubt=found.doubt) if found.doubt == "unread_print" else crop
@@ -168,10 +168,10 @@ def _is_read(line: Line, rows: list[Row]) -> bool:
     return all(any(lies_in(end, row.line) for row in rows) for end in ends)
 
 
-def _doubt(rows: list[Row], grey: np.ndarray) -> str | None:
+def _doubt(rows: list[Row], frame: np.ndarray) -> str | None:
     """A crop is tight at both ends. Print that meets one edge and is far from the other may go on past it."""
     corners = np.concatenate([row.line.corners() for row in rows])
-    gaps = np.array([corners.min(axis=0), grey.shape[::-1] - corners.max(axis=0)]) / rows[0].line.height
+    gaps = np.array([corners.min(axis=0), frame.shape[1::-1] - corners.max(axis=0)]) / rows[0].line.height
     if ((gaps.min(axis=0) < NEAR_EDGE) & (gaps.max(axis=0) > FAR_FROM_EDGE)).any():
         return "at_edge"
     if rows[0].is_ambiguous and all(TURNABLE.issuperset(row.decoded.text) for row in rows):

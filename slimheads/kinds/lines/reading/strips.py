@@ -8,15 +8,14 @@ import cv2
 import numpy as np
 
 from slimheads.kinds.lines.geometry import Line
-from slimheads.kinds.lines.inputs import STEP, LineSpec, allowed_width
+from slimheads.kinds.lines.inputs import LineSpec
 
-PRINT_HEIGHT = 21  # Of the capitals in a strip, which leaves room for their accents.
 MARGIN = 2.5  # In heights, at each end. The reader sees there what the finder has missed.
 
 
 @dataclass(frozen=True)
 class Strip:
-    pixels: np.ndarray  # [height, width, 1]
+    pixels: np.ndarray  # [height, width, channels]
     to_frame: np.ndarray  # 2x3
     band: tuple[float, float] | None = None  # The print's first row and its last, where they are known.
 
@@ -27,24 +26,24 @@ class Strip:
         return replace(self, pixels=self.pixels[::-1, ::-1], to_frame=to_frame, band=band)
 
     def corners(self, middles: list[float]) -> np.ndarray:
-        """`[characters, 4, 2]` in the frame, clockwise from the top left. `middles` are in the model's steps."""
+        """`[characters, 4, 2]` in the frame, clockwise from the top left. `middles` are columns of the strip."""
         top, foot = self.band or _busiest_rows(self.pixels[..., 0])
         points = np.ones((len(middles), 4, 3))
-        spans = _inked_spans(self.pixels[round(top) : round(foot), :, 0], [round(STEP * at) for at in middles])
+        spans = _inked_spans(self.pixels[round(top) : round(foot), :, 0], [round(at) for at in middles])
         points[..., 0] = np.array(spans)[:, [0, 1, 1, 0]]
         points[..., 1] = top, top, foot, foot
         return points @ self.to_frame.T
 
 
-def whole(grey: np.ndarray, spec: LineSpec) -> Strip:
-    pixels = spec.fit(grey[..., None])
-    return Strip(pixels, np.array([[grey.shape[1] / pixels.shape[1], 0, 0], [0, len(grey) / len(pixels), 0]]))
+def whole(frame: np.ndarray, spec: LineSpec) -> Strip:
+    pixels = spec.fit(np.atleast_3d(frame))
+    return Strip(pixels, np.array([[frame.shape[1] / pixels.shape[1], 0, 0], [0, len(frame) / len(pixels), 0]]))
 
 
 def cut_strip(levels: list[np.ndarray], line: Line, spec: LineSpec) -> Strip:
     """It samples the level nearest to its own scale, so that no dot falls between samples."""
-    down, length = line.height / PRINT_HEIGHT, line.length + 2 * MARGIN * line.height
-    height, width = spec.height, allowed_width(length / down)
+    down, length = line.height / spec.print_height, line.length + 2 * MARGIN * line.height
+    height, width = spec.height, spec.allowed_width(length / down)
     corner = (line.x, line.y) - line.axes @ (length / 2, down * height / 2)
     to_frame = np.column_stack([line.axes * (length / width, down), corner])
     number = min(max(math.floor(math.log2(down) + 0.3), 0), len(levels) - 1)
@@ -52,7 +51,7 @@ def cut_strip(levels: list[np.ndarray], line: Line, spec: LineSpec) -> Strip:
     sampling[:, 2] -= 0.5  # OpenCV counts from the pixels' middles.
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     pixels = cv2.warpAffine(levels[number], sampling, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    return Strip(pixels[..., None], to_frame, ((height - PRINT_HEIGHT) / 2, (height + PRINT_HEIGHT) / 2))
+    return Strip(np.atleast_3d(pixels), to_frame, ((height - spec.print_height) / 2, (height + spec.print_height) / 2))
 
 
 def _busiest_rows(pixels: np.ndarray) -> tuple[float, float]:

@@ -7,7 +7,8 @@ from typing import Any
 from slimheads.core.settings import Architecture, Augmentation, Budget, Recipe
 from slimheads.kinds.pictures.networks import classic, compact, dinov2, efficientnet, imagenet, probe, resnet
 from slimheads.kinds.pictures.training import PictureTraining, ProbedNetwork, ProbeTraining, SmallBatchTraining
-from slimheads.modeling.network import APACHE_2, WEIGHTS_FILE, Layers, Network, Pretrained
+from slimheads.modeling.network import Layers, Network
+from slimheads.modeling.pretrained import APACHE_2, WEIGHTS_FILE, Pretrained
 from slimheads.support.tf import Tensor
 
 _IMAGENET_TERMS = (

@@ -11,7 +11,8 @@ from slimheads.kinds.texts.networks import minilm, ngrams, textcnn
 from slimheads.kinds.texts.settings import TextArchitecture
 from slimheads.kinds.texts.training import EncoderTraining, NgramTraining, TextCnnTraining
 from slimheads.modeling.layers import flatten
-from slimheads.modeling.network import Network, Pretrained
+from slimheads.modeling.network import Network
+from slimheads.modeling.pretrained import Pretrained
 
 
 class _EncoderNetwork(Network):

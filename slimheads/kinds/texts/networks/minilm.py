@@ -10,7 +10,8 @@ from slimheads.kinds.texts.networks import ngrams
 from slimheads.kinds.texts.settings import TextArchitecture
 from slimheads.modeling import transformer
 from slimheads.modeling.layers import dropout
-from slimheads.modeling.network import APACHE_2, WEIGHTS_FILE, Pretrained, Values
+from slimheads.modeling.network import Values
+from slimheads.modeling.pretrained import APACHE_2, WEIGHTS_FILE, Pretrained
 from slimheads.support.tf import Tensor, tf
 
 PIECES, MEAN, SCALE = "minilm/embeddings/word_embeddings", "minilm/head/mean", "minilm/head/scale"
