@@ -32,6 +32,10 @@ class Line:
         cos, sin, right, down = math.cos(self.angle), math.sin(self.angle), other.x - self.x, other.y - self.y
         return right * cos + down * sin, down * cos - right * sin
 
+    def is_apart(self, other: "Line") -> bool:
+        """Whether the other lies in another row."""
+        return abs(self.offset_of(other)[1]) > (self.height + other.height) / 3
+
     def corners(self) -> np.ndarray:
         """`[4, 2]`, clockwise from the first character's top left."""
         halves = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * (self.length / 2, self.height / 2)

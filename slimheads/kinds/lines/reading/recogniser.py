@@ -24,7 +24,7 @@ SOURCE = Pretrained(
     file_name=_MODEL,
     licence=APACHE_2,
 )
-SPEC = LineSpec(48, MOST_WIDTH, 3, step=8, print_height=31.5)
+SPEC = LineSpec(48, MOST_WIDTH, 3, step=8, print_height=36)
 ADVICE = f"Give the {_MODEL} of {SOURCE.repository} as `weights`, with its {_SETTINGS} beside it."
 _TEST_TEXT = "Rack2857"
 

@@ -1,6 +1,6 @@
 """Which print a picture holds: the finder proposes lines, and all that are as large as the main one must be read.
 
-The examples in C++, C# and JavaScript take the same steps. A change here needs the same change there.
+The libraries in clients/ take the same steps. A change here needs the same change there.
 """
 
 import math
@@ -129,7 +129,7 @@ class Search:
         """The line's reading, if it is legible and runs above or below the rows so far."""
         main = rows[0].line
         is_wanted = line.height >= SAME_SIZE * main.height or len(rows) < wanted
-        is_apart = all(abs(row.line.offset_of(line)[1]) > (row.line.height + line.height) / 3 for row in rows)
+        is_apart = all(row.line.is_apart(line) for row in rows)
         if not (is_wanted and is_apart and (aligned := line.aligned_with(main))):
             return []
         row = self.along(levels, aligned)
@@ -161,8 +161,7 @@ def _is_read(line: Line, rows: list[Row]) -> bool:
     """Whether each of its ends lies in the strip of a row."""
 
     def lies_in(end: Line, row: Line) -> bool:
-        along, below = row.offset_of(end)
-        return abs(along) < row.length / 2 + strips.MARGIN * row.height and abs(below) < (row.height + line.height) / 3
+        return abs(row.offset_of(end)[0]) < row.length / 2 + strips.MARGIN * row.height and not row.is_apart(end)
 
     ends = (line.moved(side * (line.length - line.height) / 2, 0) for side in (-1, 1))
     return all(any(lies_in(end, row.line) for row in rows) for end in ends)

@@ -10,7 +10,7 @@ from slimheads.kinds.lines.reading.decoding import LOOK_ALIKES
 from slimheads.kinds.lines.reading.recogniser import Recogniser
 from slimheads.kinds.lines.reading.search import Search
 
-_REACH = 2  # Steps by which two networks may differ on where a character lies.
+_REACH = 3  # Steps by which two networks may differ on where a character lies.
 _MOST_DOUBT = 0.25  # Enough to keep a reading from being ok.
 _FLOOR = 1e-3  # A network that cannot read a line has no veto.
 
@@ -30,7 +30,7 @@ class Witnessed:
         if not is_foreign.any() and _support(seen, shared) > _support(shared, seen):
             read = np.zeros((len(seen), read.shape[1]), np.float32)
             read[:, self._shared] = seen
-            return read * self._trust(seen, shared)
+            return read * self._trust(seen, shared * (shared > 0.5))  # Its faint guesses mark no misprint.
         return read * self._trust(shared + is_foreign[:, None], seen)
 
     def _trust(self, chosen: np.ndarray, other: np.ndarray) -> np.ndarray:
