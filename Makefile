@@ -19,6 +19,7 @@ lint: $(READY)
 # Other languages and versions, a browser, downloaded weights, and the installed package.
 test-runtimes: $(READY)
 	tests/runtimes/install.sh
+	tests/runtimes/build.sh
 	$(BIN)/python -m pytest -q -m runtimes
 
 $(READY): requirements.txt

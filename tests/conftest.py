@@ -82,7 +82,9 @@ def exported(tmp_path_factory, colours, texts, lines):
                 "--pooling",
                 "grid" if network == "compact" else "global",
             ]
-            records = {"textcnn": texts, "ngrams": texts, "minilm": texts, "reader": lines}.get(network, colours)
+            records = {"textcnn": texts, "ngrams": texts, "minilm": texts, "reader": lines, "ppocr": lines}.get(
+                network, colours
+            )
             run("train", "--record_path", records, "--logdir", logdir, "--network", network, *flags)
             run("export_inference_graph", "--trained_checkpoint_prefix", logdir)
             folders[network] = logdir / "inference_graph_pb"

@@ -21,6 +21,7 @@ from slimheads.data.records import DataSet
 from slimheads.kinds.lines.generating import dot_font
 
 ROOT = Path(__file__).parent.parent
+PPOCR = ROOT / ".runtimes/rapidocr/rapidocr/models/PP-OCRv6_rec_small.onnx"
 PITCH, LEFT = 42, 150  # Of the print in `frame`.
 COLOURS = {"red": (200, 40, 40), "=1+1": (220, 200, 30), "blue": (40, 60, 210), "绿": (40, 170, 60)}
 TOPICS = {
@@ -215,7 +216,9 @@ def seeded_efficientnet(path):
 
 
 def weight_flags(network, folder):
-    """Random weights for a pretrained network. DINOv2's are downloaded, so its tests need the mark `runtimes`."""
+    """Random weights for a pretrained network. Tests of dinov2 and ppocr take real ones, under the mark `runtimes`."""
+    if network == "ppocr":
+        return ["--weights", PPOCR]
     if network.startswith("resnet"):
         return ["--weights", seeded_resnet(folder / "weights.safetensors", int(network[6:]))]
     return ["--weights", seeded_efficientnet(folder / "weights.safetensors")] if network == "efficientnet" else []

@@ -73,8 +73,8 @@ internal static class Resize
     /// <summary>Where a side grows: a blend of two neighbours each way, in 11-bit fixed point.</summary>
     private static void Blend(Frame frame, Image image)
     {
-        var columns = Enumerable.Range(0, image.Width).Select(x => Neighbours(x, frame.Width, image.Width)).ToArray();
-        var size = frame.PixelSize;
+        var (width, size) = (frame.Width, frame.PixelSize);
+        var columns = Enumerable.Range(0, image.Width).Select(x => Neighbours(x, width, image.Width)).ToArray();
         for (var y = 0; y < image.Height; y++)
         {
             var (top, foot, down) = Neighbours(y, frame.Height, image.Height);

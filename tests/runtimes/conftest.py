@@ -1,4 +1,7 @@
 import shutil
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -16,3 +19,19 @@ def page():
         page.on("pageerror", lambda error: problems.append(str(error)))
         yield page
     assert not problems
+
+
+@pytest.fixture
+def served():
+    """Takes a folder, and gives its address on loopback."""
+    servers = []
+
+    def serve(folder):
+        servers.append(ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)))
+        threading.Thread(target=servers[-1].serve_forever, args=[0.01]).start()
+        return f"http://127.0.0.1:{servers[-1].server_port}"
+
+    yield serve
+    for server in servers:
+        server.shutdown()
+        server.server_close()

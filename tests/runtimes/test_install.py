@@ -8,9 +8,10 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from urllib.request import urlopen
 
 import pytest
-from helpers import ROOT
+from helpers import PPOCR, ROOT, line_picture, save
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
@@ -68,6 +69,15 @@ def test_the_light_install_predicts_and_reads_in_400_mb_and_names_what_else_need
     (tmp_path / "t.csv").write_text("file,text\nsample_input.png,7\n")
     reading = command("read_strings", sample, "--labels_path", "t.csv", "--debug_dir", "d")
     assert "Whole strings right" in reading.stdout, reading.stderr
+    save(tmp_path / "line.png", line_picture("K27-4481A5"))
+    reading = command("read_strings", "line.png", "--network", "ppocr", "--weights", PPOCR)
+    assert "K27-4481A5" in reading.stdout, reading.stderr
+    with subprocess.Popen(
+        [home / "bin/slimheads", "serve", "--port", "0"], stderr=subprocess.PIPE, text=True
+    ) as server:
+        address = re.search(r"http\S+/predict", server.stderr.readline())[0]
+        assert json.load(urlopen(address, (tmp_path / "line.png").read_bytes()))["text"] == "K27-4481A5"
+        server.terminate()
     for words in (["train"], ["run_pipeline"], ["predict", "--model_path", captcha_export / "model.tflite", sample]):
         result = command(*words)
         assert result.returncode == 2

@@ -83,16 +83,16 @@ internal sealed class Steps(float[] values, string[] alphabet)
         return states;
     }
 
-    private static IEnumerable<State> Moves(Pattern pattern, State from, int[] likely)
+    private static IEnumerable<State> Moves(Pattern pattern, State latest, int[] likely)
     {
         foreach (var column in likely)
         {
-            if (column == 0 || column == from.Column)
+            if (column == 0 || column == latest.Column)
             {
-                yield return from with { Column = column };
+                yield return latest with { Column = column };
                 continue;
             }
-            foreach (var position in pattern.Follows[from.Position].Where(to => pattern.Allowed[to][column]))
+            foreach (var position in pattern.Follows[latest.Position].Where(to => pattern.Allowed[to][column]))
                 yield return new State(position, column);
         }
     }

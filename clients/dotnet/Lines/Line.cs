@@ -18,8 +18,10 @@ internal readonly record struct Line(double X, double Y, double Length, double H
 
     public Line[] Corners() =>
     [
-        Moved(-Length / 2, -Height / 2), Moved(Length / 2, -Height / 2),
-        Moved(Length / 2, Height / 2), Moved(-Length / 2, Height / 2),
+        Moved(-Length / 2, -Height / 2),
+        Moved(Length / 2, -Height / 2),
+        Moved(Length / 2, Height / 2),
+        Moved(-Length / 2, Height / 2),
     ];
 
     public Line Turned() => this with { Angle = Angle + Math.PI };

@@ -78,14 +78,6 @@ class LineSpec(ImageSpec):
     def for_widths(self, widths: Sequence[int]) -> "LineSpec":
         return replace(self, width=max(widths), mean_width=round(sum(widths) / len(widths)))
 
-    def resampled_as(self, other: "LineSpec") -> "LineSpec":
-        """With the other's height and step. A tall crop keeps its width, so that narrow characters get their steps."""
-        zoom, widening = other.height / self.height, 1 if self.needs_finder else self.height / LEAST_HEIGHT
-        print_height = self.print_height * zoom * widening
-        widths = (other.allowed_width(width * zoom * widening) for width in (self.width, self.mean_width))
-        spec = replace(self, height=other.height, step=other.step, print_height=print_height)
-        return replace(spec, stretch=self.stretch * widening, width=next(widths), mean_width=next(widths))
-
     def allowed_width(self, width: float) -> int:
         return min(max(int(width / self.step + 0.5) * self.step, LEAST_WIDTH), MOST_WIDTH)
 

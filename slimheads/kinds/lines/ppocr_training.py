@@ -16,7 +16,7 @@ from slimheads.core.task import Head, Task
 from slimheads.core.watcher import Watcher
 from slimheads.kinds.lines import base_reader
 from slimheads.kinds.lines.feed import LineFeed
-from slimheads.kinds.lines.inputs import UNREADABLE, LineSpec
+from slimheads.kinds.lines.inputs import LEAST_HEIGHT, PRINT_HEIGHT, UNREADABLE, LineSpec
 from slimheads.kinds.lines.networks import ppocr, ppocr_weights
 from slimheads.kinds.lines.objective import PROBABILITIES, LineArchitecture, Sequence, named_axes
 from slimheads.kinds.lines.reading import recogniser
@@ -32,6 +32,7 @@ from slimheads.training.graph import TrainingGraph
 
 _LINES_A_STEP = 8  # Lines whose features are kept, for each step of the budget.
 _COLUMNS_A_STEP = 1500  # The same in pixels of their width, which is what takes the time.
+_PITCH = 27  # Pixels of width for a character.
 _NEVER = -30.0  # The logit of a character that the recogniser lacks.
 
 
@@ -41,14 +42,18 @@ class PpocrTraining(LineTraining):
     @staticmethod
     def example(name: str, height: int, width: int, channels: int) -> tuple[Task, Architecture]:
         task, architecture = LineTraining.example(name, height, width, channels)
-        return replace(task, input=cast(LineSpec, task.input).resampled_as(recogniser.SPEC)), architecture
+        return replace(task, input=_resampled(cast(LineSpec, task.input), 1)), architecture
 
     @cached_property
     def _recogniser(self) -> recogniser.Recogniser:
         return recogniser.Recogniser(self.options.weights, self.watcher)
 
     def input_spec(self) -> InputSpec:
-        return cast(LineSpec, self.data.task.input).resampled_as(recogniser.SPEC)
+        """Crops are stretched or squeezed, so that the usual character gets the steps that suit the recogniser."""
+        spec = cast(LineSpec, self.data.task.input)
+        pitch = spec.mean_width * self.data.count("train") / sum(self.character_counts().values())
+        widening = float(np.clip(_PITCH / (pitch * recogniser.SPEC.height / spec.height), 0.6, 2))
+        return _resampled(spec, 1 if spec.needs_finder else round(widening, 2))
 
     def task(self) -> Task:
         """Unless the alphabet was narrowed, the model gets the whole of each script in the texts."""
@@ -100,6 +105,20 @@ class PpocrTraining(LineTraining):
         classes = set(self.data.task.classes)
         scripts = {_script(one) for one in classes - set(base_reader.ALPHABET) if one.isalpha()}
         return [one for one in self._recogniser.alphabet if one not in classes and _script(one) in scripts]
+
+
+def _resampled(spec: LineSpec, widening: float) -> LineSpec:
+    own = recogniser.SPEC
+    zoom = own.height / spec.height
+    return replace(
+        spec,
+        height=own.height,
+        width=own.allowed_width(spec.width * zoom * widening),
+        mean_width=round(spec.mean_width * zoom * widening),
+        step=own.step,
+        stretch=spec.stretch * widening,
+        print_height=PRINT_HEIGHT * (zoom if spec.needs_finder else own.height / LEAST_HEIGHT),
+    )
 
 
 def _script(character: str) -> str:

@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.21)
+project(runner CXX)
+find_package(slimheads 0.3 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+add_executable(runner runner.cpp)
+target_link_libraries(runner PRIVATE slimheads::slimheads nlohmann_json::nlohmann_json Threads::Threads)
+target_compile_definitions(runner PRIVATE BASE_READER="${slimheads_BASE_READER}")

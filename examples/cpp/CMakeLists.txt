@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.21)
+project(example CXX)
+find_package(slimheads 0.3 REQUIRED)
+add_executable(example main.cpp)
+target_link_libraries(example PRIVATE slimheads::slimheads)
+target_compile_definitions(example PRIVATE BASE_READER="${slimheads_BASE_READER}")
