@@ -1,20 +1,16 @@
-"""Whole camera frames: the shipped models and tuned ones beside RapidOCR's whole pipeline, and the C++ example."""
+"""Whole camera frames: the shipped models and tuned ones beside RapidOCR's whole pipeline."""
 
 import json
 import statistics
-import subprocess
-import sys
 import time
 from pathlib import Path
 
 import common
 import cv2
 import numpy as np
-import psutil
 import strings
 
 from slimheads import Predictor, Reader
-from slimheads.kinds.lines import base_reader
 
 INKJET = "LOTTO:L21X45\nSCAD.:10-2023"
 INKJET_PATTERN = r"[A-Z]+:[A-Z]\d{2}[A-Z]\d{2}", r"[A-Z]+\.:\d{2}-\d{4}"
@@ -62,24 +58,11 @@ def wire_markers(frames: strings.Lines, model: Path, photos: list[Path], peers_p
     common.print_table(("Wire-marker frames", "Right", "A frame", "Wrong among ok", "Photos that are ok"), rows)
 
 
-def example(program: Path, name: str, paths: list[Path]) -> tuple[str, ...]:
-    """Each from start to exit."""
-    megabytes, started = [], time.perf_counter()
-    with subprocess.Popen([program, base_reader.FOLDER, *paths, *paths[:5]], stdout=subprocess.PIPE) as process:
-        for number, _ in enumerate(process.stdout or (), 1):
-            if number in (len(paths) // 4, len(paths)):
-                megabytes.append(psutil.Process(process.pid).memory_info().rss / 2**20)
-    seconds = time.perf_counter() - started
-    python = common.measure(sys.executable, common.ROOT / "read_strings.py", *paths, *paths[:5]).seconds
-    return name, *(f"{one:.0f} MB" for one in megabytes), f"{seconds:.1f} s", f"{python:.1f} s"
-
-
 def main() -> None:
     parser = common.parser(__doc__, needs_data=True)
-    cases = "inkjet", "wire_markers", "cpp"
+    cases = "inkjet", "wire_markers"
     parser.add_argument("--cases", nargs="+", choices=cases, default=cases)
     parser.add_argument("--peers_python", help="has rapidocr and onnxruntime; without it, no peer runs")
-    parser.add_argument("--cpp", type=Path, default=common.ROOT / ".runtimes/read", help="examples/cpp/read.cpp, built")
     flags = parser.parse_args()
     work = flags.work_dir / "frames"
     work.mkdir(parents=True, exist_ok=True)
@@ -94,12 +77,6 @@ def main() -> None:
         model, seconds = strings.trained(frames, work / "wire_markers")
         print(f"Training took {seconds:.0f} s. The model needs its finder: {Predictor(model).task.input.needs_finder}.")
         wire_markers(frames, model, photos, flags.peers_python)
-    if "cpp" in flags.cases:
-        rows = [
-            example(flags.cpp, "1,000 wire-marker frames", [*frames.train, *frames.test][:1000]),
-            example(flags.cpp, "The inkjet frame, 1,000 times", [flags.data / "inkjet/frame.png"] * 1000),
-        ]
-        common.print_table(("Frames", "C++ after a quarter", "After all", "C++", "Python"), rows)
 
 
 if __name__ == "__main__":

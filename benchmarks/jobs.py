@@ -33,7 +33,6 @@ class Job(NamedTuple):
     python: float
     floor: float  # Of the work alone.
     start: str  # What the command cannot avoid importing.
-    cpp: float | None = None
 
 
 @dataclass(frozen=True)
@@ -96,7 +95,7 @@ def source(kind: str, count: int, data: Path, work: Path) -> Source:
     return Source("images_path", work / "photos", sorted(work.glob("photos/*/*")), {})
 
 
-def jobs(kind: str, given: Source, work: Path, gigaflops: float, examples: Path) -> tuple[list[Job], float]:
+def jobs(kind: str, given: Source, work: Path, gigaflops: float) -> tuple[list[Job], float]:
     """Also returns the longest silence."""
     records, logdir, inputs, watch = work / "x.record", work / "run", given.inputs, Stopwatch()
     slimheads.fit(None, work_dir=work / "fit", watcher=watch, **{given.flag: given.path}, **given.options)
@@ -111,18 +110,17 @@ def jobs(kind: str, given: Source, work: Path, gigaflops: float, examples: Path)
 
     decoding = 0 if kind == "texts" else floors.decoding_on_all_cores(inputs)
     running, arithmetic = floors.onnx_runtime(model, inputs), floors.training_gigaflops(logdir, len(inputs)) / gigaflops
-    cpp = None if kind == "texts" else common.measure(examples / "classify", folder, *inputs).seconds
     result = [
         Job("pack", pack.seconds, watch.steps["generate_tfrecord"], decoding, "tensorflow"),
         Job("train", train.seconds, watch.steps["train"], arithmetic, "tensorflow"),
         Job("export", export.seconds, watch.steps["export_inference_graph"], 0, "tensorflow"),
         Job("evaluate", evaluate.seconds, watch.steps["evaluate"], 0.1 * running, "tensorflow"),
-        Job("predict", predict.seconds, predicting, decoding + running, "cv2, onnxruntime", cpp),
+        Job("predict", predict.seconds, predicting, decoding + running, "cv2, onnxruntime"),
     ]
     return result, watch.silence
 
 
-def reading(frames: list[Path], examples: Path) -> Job:
+def reading(frames: list[Path]) -> Job:
     """With the shipped models. The floor decodes each frame, and runs the finder and the reader once on it."""
     from slimheads.kinds.lines.reading.finder import open_finder
 
@@ -131,20 +129,18 @@ def reading(frames: list[Path], examples: Path) -> Job:
     floor = floors.seconds(lambda: [finder(grey[: len(grey) & -8, : grey.shape[1] & -8]) for grey in greys])
     floor += floors.decoding_on_all_cores(frames) + floors.onnx_runtime(base_reader.FOLDER / "model.onnx", frames)
     python = floors.seconds(lambda: [reader.read(path) for path in frames])
-    cpp = common.measure(examples / "read", base_reader.FOLDER, *frames).seconds
-    return Job("read", common.command("read_strings", *frames).seconds, python, floor, "cv2, onnxruntime", cpp)
+    return Job("read", common.command("read_strings", *frames).seconds, python, floor, "cv2, onnxruntime")
 
 
 def cells(job: Job, imports: dict[str, float]) -> list[str]:
     floor = job.floor + imports[job.start]
-    times = ("" if one is None else f"{one:.2g}" if one < 1 else f"{one:.1f}" for one in (*job[1:3], job.cpp, floor))
+    times = (f"{one:.2g}" if one < 1 else f"{one:.1f}" for one in (*job[1:3], floor))
     return [job.name, *times, f"{job.command / floor:.1f}"]
 
 
 def main() -> None:
     parser = common.parser(__doc__, needs_data=True)
     parser.add_argument("--kinds", nargs="+", choices=list(SIZES), default=list(SIZES))
-    parser.add_argument("--examples", type=Path, default=common.ROOT / ".runtimes", help="has the C++ ones, built")
     flags = parser.parse_args()
     process.prepare()
     imports = {modules: floors.importing(modules) for modules in ("cv2", "cv2, onnxruntime", "tensorflow")}
@@ -156,10 +152,10 @@ def main() -> None:
             work.mkdir(parents=True)
             done = [] if kind == "texts" else [drawing(kind, count, work)]
             given = source(kind, count, flags.data, work)
-            more, silences[f"{count:,} {kind}"] = jobs(kind, given, work, gigaflops, flags.examples)
-            done += more + ([reading(given.inputs, flags.examples)] if kind == "lines" else [])
+            more, silences[f"{count:,} {kind}"] = jobs(kind, given, work, gigaflops)
+            done += more + ([reading(given.inputs)] if kind == "lines" else [])
             rows += [(f"{count:,} {kind}" * (not place), *cells(job, imports)) for place, job in enumerate(done)]
-            common.print_table(("Input", "Job", "Command", "Python", "C++", "Floor", "Command over floor"), rows)
+            common.print_table(("Input", "Job", "Command", "Python", "Floor", "Command over floor"), rows)
     print(f"\nImports in seconds: {imports}. Matrix multiply: {gigaflops:.0f} GFLOP/s. Longest silences: {silences}.")
 
 

@@ -157,6 +157,14 @@ def test_a_plain_folder_counts_as_good_parts(tmp_path):
     assert packed.data.task.classes[0] == "fine"
 
 
+@pytest.mark.parametrize("flag", ["--test_path", "--synthetic_path"])
+def test_a_plain_folder_beside_the_training_one_does_not_count_as_good(tmp_path, flag):
+    flags_for(tmp_path, 6, 0)
+    save(tmp_path / "defects/1.png", defect_picture(99, has_defect=True)[0])
+    flags = "--images_path", tmp_path / "parts/good", "--good_class", "fine", flag, tmp_path / "defects"
+    assert "has no class folders" in refused("generate_tfrecord", "--output_path", tmp_path / "x.record", *flags)
+
+
 def test_two_models_are_compared_by_their_verdicts(tmp_path, good_only):
     flags = "--trained_checkpoint_prefix", good_only / "training", "--formats", "pb", "--threshold", 1e-6
     run("export_inference_graph", *flags, "--output_directory", tmp_path / "strict")

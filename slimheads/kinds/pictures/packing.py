@@ -124,10 +124,11 @@ class PicturePacking(FilePacking, ClassPacking):
     def read_folder(self, folder: Path) -> Listing:
         if (generated.read_description(folder) or {}).get("lines"):
             raise UserError(f"{folder} holds lines, and the training source classes. Give the same kind.")
-        return idx.read_idx(folder) if idx.image_files(folder) else read_folder(folder, None, self.only_class())
+        only_class = self.only_class() if folder == self.source.images_path else None  # Others may hold defects.
+        return idx.read_idx(folder) if idx.image_files(folder) else read_folder(folder, None, only_class)
 
     def only_class(self) -> str | None:
-        """That of the pictures in a folder without class folders."""
+        """That of the pictures in a training folder without class folders."""
         return None
 
     def read_added(self, path: Path, plain: Any) -> Listing:
