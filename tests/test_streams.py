@@ -50,7 +50,7 @@ def test_each_frame_of_a_video_is_read(tmp_path):
 
 def test_a_video_that_is_cut_off_ends_in_an_error(tmp_path):
     path = video(tmp_path / "cut.avi", [noise(number, (96, 96)) for number in range(40)])
-    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 9 // 10])
     *whole, (name, error) = streams.pictures([path])
     assert (len(whole) > 5, name, "cut off" in str(error)) == (True, str(path), True)
 
@@ -112,9 +112,12 @@ def watch(tmp_path):
 
 
 @pytest.mark.parametrize("ending", ["png", "jpg", "bmp", "tif"])
-def test_a_file_is_answered_once_it_is_whole(tmp_path, watch, ending):
+@pytest.mark.parametrize("is_preallocated", [False, True])
+def test_a_file_is_answered_once_it_is_whole(tmp_path, watch, monkeypatch, ending, is_preallocated):
+    monkeypatch.setattr(streams, "_ZEROS_SECONDS", 600)
     content = cv2.imencode(f".{ending}", noise(2, (300, 300)))[1].tobytes()
     with (tmp_path / f"slow.{ending}").open("wb", buffering=0) as file:
+        file.truncate(len(content) * is_preallocated)
         for part in (b"", content[: len(content) // 2]):
             file.write(part)
             assert watch.new() == []
@@ -134,6 +137,14 @@ def test_a_file_that_is_renamed_or_dated_is_not_new_but_one_with_other_pixels_is
     assert watch.new() == []
     save(path, noise(4))
     assert watch.new() == ["part.png"]
+
+
+def test_a_folder_that_goes_away_holds_up_no_other(tmp_path):
+    (tmp_path / "a").mkdir()
+    path = save(tmp_path / "b/part.png", noise(0))
+    pictures = streams.watched([tmp_path / "a", tmp_path / "b"])
+    (tmp_path / "a").rmdir()
+    assert next(pictures)[0] == str(path)
 
 
 def test_a_file_that_stays_damaged_gets_its_error(tmp_path, watch, monkeypatch):

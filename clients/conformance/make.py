@@ -28,6 +28,7 @@ PATTERNS = (
     [r"(?:A|K|OO)+\d{2}(\-\w{2,3})?"],
     [r"[^0-9]*[]:\d$&-]{2,}\\?\D*\d*"],
     [r"[ØA-ZÄ]\d+\n\d\d/\d\d"],
+    [r"[\_A-Z\d]+[+--][--9A-Z]+"],
     [r"\d{3,2}"],
     [r"(A"],
     [r"山\d"],
@@ -113,7 +114,7 @@ def cases() -> Iterator[tuple[str | None, bool, Json, Json]]:
     yield None, True, {"roi": [40, 60, 360, 150]}, {"pictures": frames[2:]}
     for pattern in PATTERNS:
         yield None, True, {"pattern": pattern}, {"pictures": [*frames[:5], *frames[9:11], frames[12]]}
-    for expect in (["A27-4K8"], ["K45 A7", "12/28"], ["山"]):
+    for expect in (["A27-4K8"], ["K45 A7", "12/28"], ["山"], []):
         yield None, True, {"expect": expect}, {"pictures": frames[:4]}
     for depth in ({}, {"bit_depth": 10}, {"bit_depth": 12}):
         yield None, True, depth, {"pictures": deep_frames}

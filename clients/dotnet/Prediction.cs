@@ -40,15 +40,15 @@ public sealed record Prediction(IReadOnlyDictionary<string, Answer> Answers)
 public sealed record PredictorOptions
 {
     /// <summary>How many classes each answer lists.</summary>
-    public int TopK { get; init; } = 1;
+    public int TopK { get; set; } = 1;
 
     /// <summary>Below this, an answer's label is null. It has no effect on a verdict.</summary>
-    public double MinConfidence { get; init; }
-    public bool HeatMaps { get; init; }
+    public double MinConfidence { get; set; }
+    public bool HeatMaps { get; set; }
 
     /// <summary>The bits in use in Mono16 frames, if not those of the training set.</summary>
-    public int? BitDepth { get; init; }
+    public int? BitDepth { get; set; }
 
     /// <summary>For each call; by default one a core.</summary>
-    public int Threads { get; init; }
+    public int Threads { get; set; }
 }

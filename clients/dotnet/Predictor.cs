@@ -14,7 +14,7 @@ public sealed class Predictor : IDisposable
     /// <param name="modelPath">An export folder, or an ONNX file of it.</param>
     public Predictor(string modelPath, PredictorOptions? options = null)
     {
-        this.options = options ??= new PredictorOptions();
+        this.options = options = options == null ? new PredictorOptions() : options with { };
         if (options.TopK < 1) throw new SlimheadsException($"TopK must be at least 1, not {options.TopK}.");
         network = Network.Open(Network.FileOf(modelPath), options.Threads);
         try

@@ -22,7 +22,7 @@ public sealed class Reader : IDisposable
     /// <param name="modelPath">An export folder, or an ONNX file of it. By default, the reader that ships.</param>
     public Reader(string? modelPath = null, ReaderOptions? options = null)
     {
-        this.options = options ??= new ReaderOptions();
+        this.options = options = options == null ? new ReaderOptions() : options with { };
         var file = modelPath == null ? null : Network.FileOf(modelPath);
         reader = file == null ? Network.Shipped("model.onnx", options.Threads) : Network.Open(file, options.Threads);
         try

@@ -14,23 +14,23 @@ public sealed record Reading(
 public sealed record ReaderOptions
 {
     /// <summary>One regular expression for each line.</summary>
-    public IReadOnlyList<string> Pattern { get; init; } = [];
+    public IReadOnlyList<string> Pattern { get; set; } = [];
 
     /// <summary>The text of each line. It is compared with the reading, and never steers it.</summary>
-    public IReadOnlyList<string>? Expect { get; init; }
+    public IReadOnlyList<string>? Expect { get; set; }
 
     /// <summary>The part of the frame to read.</summary>
-    public Box? Roi { get; init; }
+    public Box? Roi { get; set; }
 
     /// <summary>Below this, a reading is not ok.</summary>
-    public double MinConfidence { get; init; } = 0.9;
+    public double MinConfidence { get; set; } = 0.9;
 
     /// <summary>The print is never upside down, so 0699 is not 6690.</summary>
-    public bool Upright { get; init; }
+    public bool Upright { get; set; }
 
     /// <summary>The bits in use in Mono16 frames, if not those of the training set.</summary>
-    public int? BitDepth { get; init; }
+    public int? BitDepth { get; set; }
 
     /// <summary>For each call; by default one a core.</summary>
-    public int Threads { get; init; }
+    public int Threads { get; set; }
 }

@@ -3,6 +3,6 @@
 import { copyFileSync, mkdirSync } from "node:fs";
 
 mkdirSync("dist/base_reader", { recursive: true });
-for (const name of ["model.onnx", "model.json", "finder.onnx", "NOTICE"]) {
+for (const name of ["model.onnx", "finder.onnx", "NOTICE"]) {
   copyFileSync(`../../slimheads/inference/base_reader/${name}`, `dist/base_reader/${name}`);
 }

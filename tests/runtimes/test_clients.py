@@ -82,7 +82,6 @@ def test_a_model_that_cannot_be_used_is_refused_with_the_cause(tmp_path, runner)
     model = onnx.load(PARTS / "model.onnx")
     onnx.helper.set_model_props(model, {"model_json": description})
     onnx.save(model, newer / "model.onnx")
-    (newer / "model.json").write_text(description)
     (damaged / "model.onnx").write_bytes((PARTS / "model.onnx").read_bytes()[:5000])
     causes = {newer: "newer slimheads", damaged: "damaged,", tmp_path / "no": "not exist", base_reader.FOLDER: "Reader"}
     answers = harness.library_answers(runner, [harness.request_for(case(one), tmp_path) for one in causes], tmp_path)

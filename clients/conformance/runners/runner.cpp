@@ -69,7 +69,7 @@ std::vector<Call> reading_calls(const Json& request) {
   const Json& given = request["options"];
   slimheads::ReaderOptions options;
   options.pattern = given.value("pattern", options.pattern);
-  options.expect = given.value("expect", options.expect);
+  if (given.contains("expect")) options.expect = given["expect"].get<std::vector<std::string>>();
   options.min_confidence = given.value("min_confidence", options.min_confidence);
   options.upright = given.value("upright", false);
   if (given.contains("roi")) options.roi = given["roi"].get<slimheads::Box>();

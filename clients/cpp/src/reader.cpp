@@ -49,8 +49,8 @@ class Reader::Implementation {
         finder_(file.parent_path() / "finder.onnx", options.threads),
         options_(options),
         wanted_(model_.input.rows) {
-    if (!options.expect.empty()) {
-      expected_ = expected_text(options.expect, alphabet());
+    if (options.expect) {
+      expected_ = expected_text(*options.expect, alphabet());
       wanted_ = 1 + std::count(expected_->begin(), expected_->end(), '\n');
     }
     for (const std::string& line : lines_of(options.pattern)) patterns_.push_back(parse_pattern(line, alphabet()));

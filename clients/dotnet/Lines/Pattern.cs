@@ -100,7 +100,8 @@ internal sealed class Pattern
         Regex regex;
         try
         {
-            regex = new Regex(atom == @"\_" ? "^_$" : $"^{atom}$");
+            // Python lets an underscore be escaped, and .NET does not.
+            regex = new Regex($"^{Regex.Replace(atom, @"\\.", one => one.Value == @"\_" ? "_" : one.Value)}$");
         }
         catch (ArgumentException error)
         {

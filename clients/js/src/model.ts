@@ -1,9 +1,10 @@
-// An export's files: model.json, and its ONNX files in ONNX Runtime.
+// An ONNX file in ONNX Runtime, and what it says about itself.
 
 import { load } from "#files";
 import { InferenceSession, type Tensor } from "onnxruntime-web";
 import { SlimheadsError } from "./error.js";
 import type { Box } from "./frame.js";
+import { metadata } from "./metadata.js";
 
 const NEWEST_FORMAT = 1;
 const ADVICE = "Give the folder that export_inference_graph wrote, or its model.onnx.";
@@ -57,21 +58,20 @@ export function locate(modelPath: string | URL): { file: string; folder: string 
   return { file: path, folder: path.replace(/[^\\/]*$/, "") };
 }
 
-export async function describe(folder: string, bitDepth: number | undefined): Promise<Description> {
+/** The file's content, for `Network.open`, and its description. */
+export async function describe(file: string, bitDepth: number | undefined): Promise<[Uint8Array, Description]> {
   if (bitDepth !== undefined && ![8, 10, 12, 14, 16].includes(bitDepth)) {
     throw new SlimheadsError(`bitDepth must be 8, 10, 12, 14 or 16, not ${bitDepth}.`);
   }
-  const file = `${folder}model.json`;
   const content = await load(file);
   if (!content) throw new SlimheadsError(`${file} does not exist. ${ADVICE}`);
-  const model = await orDamaged(file, () => JSON.parse(new TextDecoder().decode(content)));
-  if (model?.format !== "slimheads model") throw new SlimheadsError(`${file} is not a slimheads model. ${ADVICE}`);
+  const model = await orDamaged(file, () => JSON.parse(metadata(content).get("model_json") ?? ""));
   if (model.format_version > NEWEST_FORMAT) {
     const version = model.format_version;
     throw new SlimheadsError(`${file} comes from a newer slimheads (format ${version}). Upgrade this library.`);
   }
   const input = { ...DEFAULTS, ...model.input, bit_depth: bitDepth ?? model.input.bit_depth };
-  return { outputs: [], tags: [], ...model, input };
+  return [content, { outputs: [], tags: [], ...model, input }];
 }
 
 export class Network {
@@ -80,16 +80,8 @@ export class Network {
 
   private constructor(private readonly session: InferenceSession) {}
 
-  static async open(file: string): Promise<Network> {
-    const network = await Network.openIfThere(file);
-    if (!network) throw new SlimheadsError(`${file} does not exist. ${ADVICE}`);
-    return network;
-  }
-
-  static async openIfThere(file: string): Promise<Network | undefined> {
-    const content = await load(file);
-    const options = { logSeverityLevel: 4 } as const;
-    return content && new Network(await orDamaged(file, () => InferenceSession.create(content, options)));
+  static async open(file: string, content: Uint8Array): Promise<Network> {
+    return new Network(await orDamaged(file, () => InferenceSession.create(content, { logSeverityLevel: 4 })));
   }
 
   /** Calls may overlap. The runtime takes one at a time. */

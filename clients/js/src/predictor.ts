@@ -65,12 +65,12 @@ export class Predictor {
   /** Takes an export folder, or an ONNX file in it: a path in Node, an address in a browser. */
   static async open(modelPath: string | URL, options: PredictorOptions = {}): Promise<Predictor> {
     if (!((options.topK ?? 1) >= 1)) throw new SlimheadsError(`topK must be at least 1, not ${options.topK}.`);
-    const { file, folder } = locate(modelPath);
-    const model = await describe(folder, options.bitDepth);
+    const { file } = locate(modelPath);
+    const [content, model] = await describe(file, options.bitDepth);
     if (model.input.kind === "line") throw new SlimheadsError(`${modelPath} reads print. Use Reader.`);
     if (options.heatMaps && !has(model, "heat_map")) throw new SlimheadsError(`${modelPath} has no heat map.`);
     const tokenIds = model.input.kind === "text" ? await tokeniser(model.input) : undefined;
-    return new Predictor(await Network.open(file), model, { ...options }, tokenIds);
+    return new Predictor(await Network.open(file, content), model, { ...options }, tokenIds);
   }
 
   async predict(input: Frame | string): Promise<Prediction> {

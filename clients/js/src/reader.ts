@@ -1,3 +1,4 @@
+import { load } from "#files";
 import { SlimheadsError } from "./error.js";
 import { shown, type Box, type Frame } from "./frame.js";
 import type { Decoded } from "./lines/decoding.js";
@@ -54,15 +55,20 @@ export class Reader {
   /** Takes an export folder, or an ONNX file in it. Without one, it is the reader that ships in this package. */
   static async open(modelPath?: string | URL | null, options: ReaderOptions = {}): Promise<Reader> {
     const { file, folder } = modelPath == null ? shipped() : locate(modelPath);
-    const { input, heads } = await describe(folder, options.bitDepth);
+    const [content, { input, heads }] = await describe(file, options.bitDepth);
     if (input.kind !== "line") throw new SlimheadsError(`${modelPath} is a classifier. Use Predictor.`);
     const alphabet = heads[0].classes;
     const patterns = linesOf(options.pattern ?? []).map((line) => new Pattern(line, alphabet));
-    const expected = options.expect === undefined ? undefined : expectedText(options.expect, alphabet);
+    const expected = options.expect == null ? undefined : expectedText(options.expect, alphabet);
     const spec = { ...input, direction: input.direction ?? (options.upright ? 0 : null) };
     const finder = await openFinder(folder, spec);
     try {
-      return new Reader(new Search(await Network.open(file), finder, spec, alphabet), patterns, expected, options);
+      return new Reader(
+        new Search(await Network.open(file, content), finder, spec, alphabet),
+        patterns,
+        expected,
+        options,
+      );
     } catch (error) {
       await finder.close();
       throw error;
@@ -109,11 +115,11 @@ export class Reader {
 
 /** A model that was copied without a finder takes the shipped one, unless its own was tuned. */
 async function openFinder(folder: string, spec: InputSpec): Promise<Network> {
-  const own = await Network.openIfThere(`${folder}finder.onnx`);
-  if (!own && spec.needs_finder) {
-    throw new SlimheadsError(`The model in ${folder} reads whole frames, so it needs its export's finder.onnx.`);
+  for (const file of [folder, ...(spec.needs_finder ? [] : [shipped().folder])].map((one) => `${one}finder.onnx`)) {
+    const content = await load(file);
+    if (content) return Network.open(file, content);
   }
-  return own ?? Network.open(`${shipped().folder}finder.onnx`);
+  throw new SlimheadsError(`${folder}finder.onnx does not exist. Copy it from the model's export.`);
 }
 
 /** As readings spell it. */

@@ -45,19 +45,24 @@ def is_own_record(file: Path) -> bool:
     return file.suffix == ".record" and any(file.with_name(f"{stem}.task.json").is_file() for stem in stems)
 
 
-def image_names(
-    folder: str | os.PathLike[str], pass_over: PassOver | None = None, by_content: bool = True
-) -> Iterator[str]:
+def image_names(folder: str | os.PathLike[str], pass_over: PassOver | None = None) -> Iterator[str]:
     """Every picture at or below `folder`, as a relative path with forward slashes, in a fixed order.
 
-    A file with an unusual ending is recognised `by_content`. `pass_over` hears of everything else but litter.
+    A file with an unusual ending is recognised by its content. `pass_over` hears of everything else but litter.
     """
-    return _walk(os.fspath(folder), "", pass_over, by_content, ancestors=())
+    return _walk(os.fspath(folder), "", pass_over, ancestors=())
 
 
-def _walk(
-    folder: str, prefix: str, pass_over: PassOver | None, by_content: bool, ancestors: tuple[str, ...]
-) -> Iterator[str]:
+def named_pictures(folder: str) -> Iterator[str]:
+    """The paths of a changing folder's pictures. It opens no file, and passes over what it cannot list."""
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if _is_data(parent, name, None))
+        yield from (
+            os.path.join(parent, name) for name in names if is_image_name(name) and _is_data(parent, name, None)
+        )
+
+
+def _walk(folder: str, prefix: str, pass_over: PassOver | None, ancestors: tuple[str, ...]) -> Iterator[str]:
     real_path = os.path.realpath(folder)
     if real_path in ancestors:  # A link that leads back up.
         return
@@ -71,10 +76,8 @@ def _walk(
         if not _is_data(folder, name, pass_over):
             continue
         if is_folder[name]:
-            yield from _walk(
-                os.path.join(folder, name), f"{prefix}{name}/", pass_over, by_content, (*ancestors, real_path)
-            )
-        elif is_image_name(name) or (by_content and _has_image_content(os.path.join(folder, name))):
+            yield from _walk(os.path.join(folder, name), f"{prefix}{name}/", pass_over, (*ancestors, real_path))
+        elif is_image_name(name) or _has_image_content(os.path.join(folder, name)):
             yield prefix + name
         elif pass_over:
             pass_over(os.path.join(folder, name), "not a picture")

@@ -12,13 +12,16 @@ import cv2
 import numpy as np
 
 from slimheads.core.inputs import images
-from slimheads.core.inputs.folders import image_names
+from slimheads.core.inputs.folders import image_names, named_pictures
 from slimheads.core.inputs.spec import BadInput
 from slimheads.support.errors import UserError
 
 Picture = tuple[str, np.ndarray | BadInput]  # Its name, and its pixels or why it has none.
 _VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".wmv", ".mpg", ".mpeg")
+_COUNTED_SUFFIXES = _VIDEO_SUFFIXES[:4]  # The others only estimate their length.
 _POLL_SECONDS = 0.05
+_LOOKS_TO_FORGET = 3  # A file that moves during one look may be missed by it.
+_ZEROS_SECONDS = 3  # Some writers fill a file with zeros first, and it then decodes as a picture with a black part.
 _PATIENCE_SECONDS = 30  # An unreadable file that has not changed for so long is damaged, not unfinished.
 
 
@@ -41,10 +44,10 @@ def pictures(paths: Iterable[str | Path]) -> Iterator[Picture]:
 
 def watched(folders: Iterable[str | Path]) -> Iterator[Picture]:
     """Without end: each picture that is in the folders or comes into them, once it is whole."""
-    watch = _Watch([os.fspath(folder) for folder in folders])
-    if others := [folder for folder in watch.folders if not os.path.isdir(folder)]:
+    paths = list(map(str, folders))
+    if others := [path for path in paths if not os.path.isdir(path)]:
         raise UserError(f"{others[0]} is not a folder. With `watch`, give folders.")
-    return iter(watch)
+    return iter(_Watch(paths))
 
 
 def _loaded(path: str) -> np.ndarray | BadInput:
@@ -64,8 +67,8 @@ def _frames(path: str) -> Iterator[Picture]:
         while (frame := video.read()[1]) is not None:
             yield f"{path}#{count}", cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)
             count += 1
-        # Some formats only estimate their length.
-        if not count or count + 1 < 0.95 * video.get(cv2.CAP_PROP_FRAME_COUNT):
+        expected = video.get(cv2.CAP_PROP_FRAME_COUNT) * (1 if path.lower().endswith(_COUNTED_SUFFIXES) else 0.95)
+        if not count or count + 1 < expected:
             yield path, BadInput(f"the video is damaged or cut off after {count:,} frames")
     finally:
         video.release()
@@ -75,53 +78,61 @@ def _frames(path: str) -> Iterator[Picture]:
 class _File:
     state: tuple[int, int]  # Its size, and the time of its last change.
     since: float  # When that state was first seen.
+    answered: bytes = b""  # A hash of its path and pixels. Copying ends by setting the time, which is no new picture.
     is_done: bool = False
-    answered: bytes = b""  # A hash of its pixels. Copying ends by setting the time, which is no new picture.
+    missed: int = 0  # Looks in a row that did not find it.
 
 
 class _Watch:
     """It polls, since change notifications are lost under load and on network drives."""
 
     def __init__(self, folders: list[str]) -> None:
-        self.folders = folders
-        self._files: dict[object, _File] = {}
+        self._files: dict[str, dict[object, _File]] = {folder: {} for folder in folders}
 
     def __iter__(self) -> Iterator[Picture]:
         while True:
-            started, settled = time.monotonic(), []
-            with suppress(OSError):  # A folder that is away for a moment has not lost its files.
-                settled = self._settled()
+            started = time.monotonic()
+            # A network drive that is away for a moment has not lost its files.
+            settled = [one for folder in self._files if os.path.isdir(folder) for one in self._settled(folder)]
             pause = max(_POLL_SECONDS, time.monotonic() - started)
-            for path, file in settled:
-                yield from self._taken(path, file)
+            for path, file in sorted(settled, key=lambda one: (one[1].state[1], one[0])):
+                yield from _taken(path, file)
             time.sleep(pause)
 
-    def _settled(self) -> list[tuple[str, _File]]:
-        """The files that are as they were at the last look and have no answer yet, oldest first."""
-        files, settled = dict[object, _File](), []
-        names = ((folder, name) for folder in self.folders for name in image_names(folder, by_content=False))
-        for path in (os.path.join(*parts) for parts in names):
-            with suppress(FileNotFoundError):
+    def _settled(self, folder: str) -> Iterator[tuple[str, _File]]:
+        """The files that are as they were at the last look, and have no answer yet."""
+        files = {key: file for key, file in self._files[folder].items() if file.missed < _LOOKS_TO_FORGET}
+        self._files[folder] = files
+        for file in files.values():
+            file.missed += 1
+        for path in named_pictures(folder):
+            with suppress(OSError):
                 status = os.stat(path)
                 # By identity where the system gives one, so that a file that is renamed is not new.
                 key = (status.st_dev, status.st_ino) if status.st_ino else path
-                state, known = (status.st_size, status.st_mtime_ns), self._files.get(key)
-                if known and known.state == state:
-                    settled += [] if known.is_done or key in files else [(path, known)]
-                    files[key] = known
-                else:
-                    files[key] = _File(state, time.monotonic(), answered=known.answered if known else b"")
-        self._files = files
-        return sorted(settled, key=lambda one: one[1].state[1])
+                state, known = (status.st_size, status.st_mtime_ns), files.get(key)
+                if not known or known.state != state:
+                    files[key] = _File(state, time.monotonic(), known.answered if known else b"")
+                elif known.missed:
+                    known.missed = 0
+                    if not known.is_done:
+                        yield path, known
 
-    def _taken(self, path: str, file: _File) -> Iterator[Picture]:
-        pixels = _loaded(path)
-        if isinstance(pixels, BadInput):
-            if time.monotonic() - file.since > _PATIENCE_SECONDS:
-                file.is_done = True
-                yield path, pixels
+
+def _taken(path: str, file: _File) -> Iterator[Picture]:
+    """Nothing while the file may be unfinished."""
+    quiet = time.monotonic() - file.since
+    with suppress(OSError), open(path, "rb") as content:
+        content.seek(max(file.state[0] - 64, 0))
+        if quiet < _ZEROS_SECONDS and not any(content.read(64)):
             return
-        earlier, file.answered = file.answered, hashlib.sha1(path.encode(errors="replace") + pixels.tobytes()).digest()
-        file.is_done = True
-        if file.answered != earlier:
+    pixels = _loaded(path)
+    if isinstance(pixels, BadInput):
+        if quiet > _PATIENCE_SECONDS:
+            file.is_done = True
             yield path, pixels
+        return
+    earlier, file.answered = file.answered, hashlib.sha1(os.fsencode(path) + pixels.tobytes()).digest()
+    file.is_done = True
+    if file.answered != earlier:
+        yield path, pixels

@@ -48,6 +48,8 @@ def _label(data: DataSet, paths: list[Path], pattern: tuple[str, ...] | None, wa
     # A model that has learned a held-out text by heart would score too well on it.
     batches = (batch for split in SPLITS if split != "train" for batch in data.listings(split))
     held_out = {spelled_text(row, data.task.classes) for batch in batches for row in batch.labels}
+    for split in ("validation", "test") if data.has_originals else ():  # A frame that was not placed has no record.
+        held_out.update(line for entry, _ in data.originals(split) for line in entry["text"].split("\n"))
     lines = {
         png: text
         for png, text in _sure_lines(Reader(exported.folder, pattern=pattern), data, paths, watcher)
@@ -82,7 +84,7 @@ def _sure_lines(teacher: Reader, data: DataSet, paths: list[Path], watcher: Watc
             if (reading := teacher.judge(found)).status != "ok":
                 continue
             for row, text in zip(found.rows, reading.text.split("\n"), strict=True):
-                if spec.needs_finder or len(found.rows) > 1:
+                if row.strip.band and (spec.needs_finder or len(found.rows) > 1 or len(grey) > spec.crop_height):
                     yield encode_png(spec.fit(cut_strip(pyramid(grey), row.line, spec).pixels)), text
                 else:
                     upright = grey if np.cos(row.line.angle) > 0 else np.ascontiguousarray(grey[::-1, ::-1])

@@ -99,12 +99,13 @@ struct Reading {
 
 struct ReaderOptions {
   std::vector<std::string> pattern;  // One regular expression for each line.
-  std::vector<std::string> expect;   // The text of each line. It is compared with the reading, and never steers it.
-  std::optional<Box> roi;            // The part of the frame to read.
-  double min_confidence = 0.9;       // Below this, a reading is not ok.
-  bool upright = false;              // The print is never upside down, so 0699 is not 6690.
-  std::optional<int> bit_depth;      // The bits in use in Mono16 frames, if not those of the training set.
-  int threads = 0;                   // For each call; by default one a core.
+  // The text of each line. It is compared with the reading, and never steers it.
+  std::optional<std::vector<std::string>> expect;
+  std::optional<Box> roi;        // The part of the frame to read.
+  double min_confidence = 0.9;   // Below this, a reading is not ok.
+  bool upright = false;          // The print is never upside down, so 0699 is not 6690.
+  std::optional<int> bit_depth;  // The bits in use in Mono16 frames, if not those of the training set.
+  int threads = 0;               // For each call; by default one a core.
 };
 
 // Reads the print in a crop of one line, or in a whole frame. Open it once, and share it between threads.

@@ -1,5 +1,7 @@
 #include "lines/pattern.hpp"
 
+#include <cctype>
+
 #include "model.hpp"
 #include "unicode.hpp"
 
@@ -20,15 +22,18 @@ std::pair<int, int> bounds(const std::vector<Text>& repeat) {
 
 // ICU gives a meaning to signs that stand for themselves in Python.
 Text translated(const Text& atom) {
-  static const Regex parts(uR"(^\[\^?|\\.|.)");
-  std::string result;
-  for (const std::string& part : parts.find_all(atom)) {
-    const bool is_set_start = result.empty() && part[0] == '[';
-    const bool is_bracket = part == "]" && (result.empty() || result == "[" || result == "[^");
-    const bool is_plain = is_bracket || (!is_set_start && contains(Strings{"[", "&", ":", "$", "{", "}"}, part));
-    result += is_plain ? "\\" + part : part;
+  static const Regex member(uR"((?:\\.|.)(?:-(?:\\.|.))?)"), character(uR"(\\.|.)");
+  const auto escaped = [](const std::string& one) {
+    return one.size() == 1 && std::ispunct(static_cast<unsigned char>(one[0])) ? "\\" + one : one;
+  };
+  if (atom[0] != u'[') return atom == u"." ? atom : Text::fromUTF8(escaped(utf8(atom)));
+  const int start = atom[1] == u'^' ? 2 : 1;
+  std::string set = utf8(atom.tempSubString(0, start));
+  for (const std::string& one : member.find_all(atom.tempSubStringBetween(start, atom.length() - 1))) {
+    const Strings ends = character.find_all(Text::fromUTF8(one));
+    set += escaped(ends.front()) + (ends.size() > 1 ? "-" + escaped(ends.back()) : "");
   }
-  return Text::fromUTF8(result);
+  return Text::fromUTF8(set + "]");
 }
 
 // Each step takes the positions that may come before what it reads, and returns those at which that may end.
