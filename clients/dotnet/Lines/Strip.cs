@@ -19,7 +19,7 @@ internal sealed record Strip(Image Pixels, Line Area, double? PrintHeight)
     {
         var down = line.Height / spec.PrintHeight;
         var area = line with { Length = line.Length + 2 * Margin * line.Height, Height = down * spec.Height };
-        var pixels = new Image(spec.AllowedWidth(area.Length / down), spec.Height);
+        var pixels = new Image(spec.AllowedWidth(area.Length * spec.Stretch / down), spec.Height);
         var number = Math.Min(Math.Max((int)Math.Floor(Math.Log(down, 2) + 0.3), 0), levels.Count - 1);
         var small = new Strip(pixels, area.Scaled(1.0 / (1 << number)), null);
         for (var y = 0; y < pixels.Height; y++)

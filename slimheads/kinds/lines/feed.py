@@ -48,7 +48,9 @@ def _left_out(data: DataSet, texts: set[str]) -> set[str]:
 class LineFeed:
     """Stands in for `Feed`. A line is turned when the model, as it is by then, finds its label likelier that way."""
 
-    def __init__(self, data: DataSet, run: Run, read: Read, worker: int = 0, worker_count: int = 1) -> None:
+    def __init__(
+        self, data: DataSet, run: Run, read: Read, worker: int, worker_count: int, most_generated: float = 0.7
+    ) -> None:
         self._data, self._recipe, self._read = data, run.recipe, read
         self._own_rows = slice(worker, None, worker_count)
         self.count, self.can_validate = data.count("train"), data.count("validation") > 0
@@ -63,7 +65,7 @@ class LineFeed:
         alphabet = "".join(sorted({*task.classes, *base_reader.ALPHABET} - _left_out(data, texts)))
         self._scripts = [pens.Script(alphabet, fonts, words) for words in (tuple(sorted(texts)), ())]
         self._scripts += [pens.Script(origin["alphabet"], fonts)] * 4 if is_print else []
-        fraction = 0.7 if is_print else np.interp(np.log10(self.count), (2, 3, 4), (0.5, 0.3, 0.1))
+        fraction = min(1 if is_print else np.interp(np.log10(self.count), (2, 3, 4), (0.5, 0.3, 0.1)), most_generated)
         can_write = all(pens.writable(font, self._scripts[0].alphabet) for font in fonts)
         self._generated_count = int(fraction * run.recipe.batch_size) if can_write else 0
         self._validation = self._lines(*data.head("validation", _MOST_TO_VALIDATE))

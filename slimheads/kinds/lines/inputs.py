@@ -27,7 +27,7 @@ class LineSpec(ImageSpec):
     mean_width: int = 128
     step: int = STEP  # Pixels of width for each step of the output.
     print_height: float = PRINT_HEIGHT  # Of the capitals in a line that is cut out, which leaves room for accents.
-    stretch: float = 1.0  # Of a crop's width.
+    stretch: float = 1.0  # Of a line's width.
     crop_height: int = 128  # A picture up to this high is likely to show one line and little else.
     needs_finder: bool = False
     rows: int = 1  # That every training text had, at least.

@@ -20,6 +20,7 @@ from slimheads.kinds.lines.inputs import LEAST_HEIGHT, PRINT_HEIGHT, UNREADABLE,
 from slimheads.kinds.lines.networks import ppocr, ppocr_weights
 from slimheads.kinds.lines.objective import PROBABILITIES, LineArchitecture, Sequence, named_axes
 from slimheads.kinds.lines.reading import recogniser
+from slimheads.kinds.lines.reading.strips import MARGIN
 from slimheads.kinds.lines.training import LineTraining
 from slimheads.modeling.network import Values
 from slimheads.modeling.runs import Run
@@ -30,8 +31,8 @@ from slimheads.training.features import Extractor
 from slimheads.training.feed import Arrays, Batches, Feed
 from slimheads.training.graph import TrainingGraph
 
-_LINES_A_STEP = 8  # Lines whose features are kept, for each step of the budget.
-_COLUMNS_A_STEP = 1500  # The same in pixels of their width, which is what takes the time.
+_LINES_A_STEP = 4  # Lines whose features are kept, for each step of the budget.
+_COLUMNS_A_STEP = 800  # The same in pixels of their width, which is what takes the time.
 _PITCH = 27  # Pixels of width for a character.
 _NEVER = -30.0  # The logit of a character that the recogniser lacks.
 
@@ -49,11 +50,12 @@ class PpocrTraining(LineTraining):
         return recogniser.Recogniser(self.options.weights, self.watcher)
 
     def input_spec(self) -> InputSpec:
-        """Crops are stretched or squeezed, so that the usual character gets the steps that suit the recogniser."""
+        """Lines are stretched or squeezed, so that the usual character gets the steps that suit the recogniser."""
         spec = cast(LineSpec, self.data.task.input)
-        pitch = spec.mean_width * self.data.count("train") / sum(self.character_counts().values())
+        width = spec.mean_width - (2 * MARGIN * spec.print_height if spec.needs_finder else 0)
+        pitch = max(width, 1) * self.data.count("train") / sum(self.character_counts().values())
         widening = float(np.clip(_PITCH / (pitch * recogniser.SPEC.height / spec.height), 0.6, 2))
-        return _resampled(spec, 1 if spec.needs_finder else round(widening, 2))
+        return _resampled(spec, round(widening, 2))
 
     def task(self) -> Task:
         """Unless the alphabet was narrowed, the model gets the whole of each script in the texts."""
@@ -95,7 +97,7 @@ class PpocrTraining(LineTraining):
 
         if not (self.parent or run.progress().steps):
             recogniser.check(read, cast(Sequence, run.objective).columns, "The recogniser, as it was converted,")
-        lines = LineFeed(self.data, run, read, cluster.worker, cluster.worker_count)
+        lines = LineFeed(self.data, run, read, cluster.worker, cluster.worker_count, most_generated=0.3)
         return _FeatureFeed(lines, extract, run.recipe, cluster.worker_count, self.watcher)
 
     def advice(self, run: Run) -> str:

@@ -105,7 +105,8 @@ Strip Strip::whole(const cv::Mat& grey, const InputSpec& spec) {
 Strip Strip::cut(const Levels& levels, const Line& line, const InputSpec& spec) {
   const double down = line.height / spec.print_height;
   const Line area = line.sized(line.length + 2 * kMargin * line.height, down * spec.height);
-  Strip strip{cv::Mat(spec.height, allowed_width(area.length / down, spec), CV_8U), area, spec.print_height};
+  Strip strip{cv::Mat(spec.height, allowed_width(area.length * spec.stretch / down, spec), CV_8U), area,
+              spec.print_height};
   const int number = std::clamp(cvFloor(std::log2(down) + 0.3), 0, static_cast<int>(levels.size()) - 1);
   const double zoom = 1.0 / (1 << number);
   const cv::Point2d step = (strip.to_frame(1, 0) - strip.to_frame(0, 0)) * zoom;

@@ -27,7 +27,7 @@ export class Strip {
   static cut(levels: Image[], line: Line, spec: InputSpec): Strip {
     const down = line.height / spec.print_height;
     const area = line.sized(line.length + 2 * MARGIN * line.height, down * spec.height);
-    const image = new Image(allowedWidth(area.length / down, spec), spec.height);
+    const image = new Image(allowedWidth((area.length * spec.stretch) / down, spec), spec.height);
     const number = clamp(Math.floor(Math.log2(down) + 0.3), 0, levels.length - 1);
     const small = new Strip(image, area.scaled(2 ** -number));
     for (let y = 0; y < image.height; y++) {

@@ -41,7 +41,7 @@ NETWORKS = {
         pool=lambda net, *_: net,
         # The recogniser's matrix stays, so that it keeps the characters that the user's texts lack.
         parameter_groups={"fixed": ("heads/",)},
-        recipe=Recipe(optimizer="muon", learning_rate=1e-3, batch_size=32, weight_decay=0.04),
-        budget=Budget(epochs=60, min_steps=400, max_examples=60_000),
+        recipe=Recipe(optimizer="muon", learning_rate=2e-3, batch_size=32, weight_decay=0.04),
+        budget=Budget(epochs=100, min_steps=800, max_examples=80_000),
     ),
 }

@@ -43,7 +43,7 @@ def whole(frame: np.ndarray, spec: LineSpec) -> Strip:
 def cut_strip(levels: list[np.ndarray], line: Line, spec: LineSpec) -> Strip:
     """It samples the level nearest to its own scale, so that no dot falls between samples."""
     down, length = line.height / spec.print_height, line.length + 2 * MARGIN * line.height
-    height, width = spec.height, spec.allowed_width(length / down)
+    height, width = spec.height, spec.allowed_width(length * spec.stretch / down)
     corner = (line.x, line.y) - line.axes @ (length / 2, down * height / 2)
     to_frame = np.column_stack([line.axes * (length / width, down), corner])
     number = min(max(math.floor(math.log2(down) + 0.3), 0), len(levels) - 1)
