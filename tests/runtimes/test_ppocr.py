@@ -55,7 +55,7 @@ def tuned(tmp_path_factory):
         save(folder / f"crops/{number}.png", chinese(text))
     rows = "".join(f"{number}.png,{text}\n" for number, text in enumerate(texts))
     (folder / "texts.csv").write_text(f"file,text\n{rows}", "utf-8")
-    flags = "--network", "ppocr", "--weights", PPOCR, "--num_steps", 60, "--formats", "onnx", "--work_dir", folder
+    flags = "--network", "ppocr", "--weights", PPOCR, "--num_steps", 200, "--formats", "onnx", "--work_dir", folder
     run("run_pipeline", "--images_path", folder / "crops", "--strings_path", folder / "texts.csv", *flags)
     return folder / "training/inference_graph_pb"
 
@@ -86,7 +86,7 @@ def test_patterns_hold_for_it():
     assert untuned(pattern=r"批号\d{4}").read(chinese("批号207")).reason == "pattern"
 
 
-@pytest.mark.parametrize("text", ["EKP", "BEST BEF0RE", "PRODUCT1ON", "EXPIRV DATE", "MANUFACTRED", "BATCCH"])
+@pytest.mark.parametrize("text", ["EKP", "BEST BEFURE", "PRODUCT1ON", "EXPIRV DATE", "MANUFACTRED", "BATCCH"])
 def test_a_misprint_is_not_mended_into_a_word(tuned, text):
     for reader in (untuned(), Reader(tuned)):
         reading = reader.read(line_picture(text))
