@@ -3,7 +3,9 @@
 import contextlib
 import csv
 import io
+import os
 import random
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -54,6 +56,8 @@ def refused(command, *arguments):
 
 def script(command, *arguments, **options):
     words = [sys.executable, ROOT / f"{command}.py", *map(str, arguments)]
+    if os.name != "nt":  # A job in a shell's background ignores Ctrl+C, and so would its children.
+        options.setdefault("preexec_fn", lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     return subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8", **options)
 
 

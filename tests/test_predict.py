@@ -50,7 +50,8 @@ def test_an_unreadable_file_is_reported_and_the_rest_go_on(exported, pictures, m
     result = run("predict", *flags, "broken.jpg", "absent.png", "=1+1.png", status=2)
     assert "broken.jpg: not a" in result.err
     assert "absent.png: No such file" in result.err
-    assert [row[:2] for row in csv.reader(result.out.splitlines())] == [["input", "label"], ["'=1+1.png", "'=1+1"]]
+    _, *rows = (row[:2] for row in csv.reader(result.out.splitlines()))
+    assert rows == [["broken.jpg", ""], ["absent.png", ""], ["'=1+1.png", "'=1+1"]]
 
 
 def test_a_declined_answer_has_no_label(exported, pictures):

@@ -10,7 +10,6 @@ from helpers import ROOT, colour_folders, pack, run, save, seeded_resnet, weight
 from slimheads import Predictor, Task, Watcher, fit
 from slimheads.commands.flags import parser_for
 from slimheads.core.registry import KINDS, Kind, gathered
-from slimheads.core.settings import Architecture
 from slimheads.core.task import Head
 from slimheads.kinds.lines.inputs import LineSpec
 from slimheads.kinds.pictures.inputs import ImageSpec
@@ -105,12 +104,15 @@ def test_a_trunk_gives_a_feature_map_and_names_its_parameter_groups(name):
         TextArchitecture(name, text=TEXT, working_size=(2 * getattr(network, "side_step", 1),) * 2),
     )
     task = Task(spec, (Head("label", ("a", "b")),), exclusive=True)
+    if network.input_kind == "line":
+        task, architecture = network.training.example(name, 32, 48, 1)
+        spec = task.input
     with tf.Graph().as_default():
         trunk = Trunk(architecture, is_training=False)
         frozen = trunk.frozen_features(trunk.preprocess(tf.placeholder(spec.dtype, [None, *spec.shape])))
         assert not tf.trainable_variables()
         feature_map = trunk.feature_map(frozen)
-        assert feature_map.shape[1:].is_fully_defined()
+        assert network.input_kind == "line" or feature_map.shape[1:].is_fully_defined()
         assert feature_map.shape.rank == 4
         assert network.input_kind == "line" or trunk.pool(feature_map).shape.rank == 2
         assert all(variable.name.startswith(f"{name}/") for variable in tf.global_variables())
@@ -126,7 +128,8 @@ def test_an_objective_scores_its_own_measures_and_agrees_with_itself(name):
         "sequence": ((Head("text", ("x", "y")),), "reader", [32, 48, 1], [[0, 1], [-1, -1]], "probabilities"),
     }[name]
     task = Task(SPECS[networks()[network].input_kind], heads, exclusive=name == "classes", objective=name)
-    objective, recipe, counts = objective_for(task, Architecture(network)), networks()[network].recipe, [[1, 0], [1]]
+    architecture = networks()[network].architecture(network)
+    objective, recipe, counts = objective_for(task, architecture), networks()[network].recipe, [[1, 0], [1]]
     with tf.Graph().as_default(), tf.Session() as session:
         prediction, labels = objective.predict(tf.zeros([2, *shape]), is_training=True), tf.constant(labels)
         fetches = objective.loss(prediction, labels, recipe, counts), objective.measures(prediction, labels)

@@ -62,7 +62,9 @@ class LineFeed:
         # are the user's texts, often misspelt, so that no text is learned as the only one.
         self._columns = cast(Sequence, run.objective).columns
         texts = {spelled_text(row, task.classes) for row in next(data.listings("train")).labels}
-        alphabet = "".join(sorted({*task.classes, *base_reader.ALPHABET} - _left_out(data, texts)))
+        alphabet = "".join(
+            sorted({*task.classes, *base_reader.ALPHABET}.intersection(self._columns) - _left_out(data, texts))
+        )
         self._scripts = [pens.Script(alphabet, fonts, words) for words in (tuple(sorted(texts)), ())]
         self._scripts += [pens.Script(origin["alphabet"], fonts)] * 4 if is_print else []
         fraction = min(1 if is_print else np.interp(np.log10(self.count), (2, 3, 4), (0.5, 0.3, 0.1)), most_generated)
