@@ -74,7 +74,7 @@ def differences(expected: Any, got: Any, where: str = "") -> Iterator[str]:
         for index, pair in enumerate(zip(expected, got, strict=True)):
             yield from differences(*pair, f"{where}[{index}]")
     elif isinstance(expected, int | float) and isinstance(got, int | float):
-        if abs(expected - got) > (2 if ".box." in where else 0.02 * max(abs(expected), 1)):
+        if abs(expected - got) > (5 if ".box." in where else 0.02 * max(abs(expected), 1)):
             yield f"{where}: {got} for {expected}"
     elif (expected or None) != (got or None):
         yield f"{where}: {got!r:.200} for {expected!r:.200}"

@@ -9,7 +9,8 @@ from slimheads.kinds.texts.networks import minilm
 from slimheads.modeling.network import networks
 
 pytestmark = pytest.mark.runtimes
-SOURCES = [*(network.pretrained for network in networks().values()), *minilm.ENCODERS.values()]
+# Not every mirror has the recogniser. test_ppocr.py fetches it from a local server.
+SOURCES = [*(network.pretrained for name, network in networks().items() if name != "ppocr"), *minilm.ENCODERS.values()]
 FILES = {f"{source.repository}/{name}": (source, name) for source in SOURCES if source for name in source.sha256}
 
 
