@@ -32,7 +32,7 @@ def test_every_file_gives_the_checkpoints_outputs(exported, network, colours, te
     folder, is_text = exported(network), networks()[network].input_kind == "text"
     sample, data = sample_of(folder), DataSet.open(texts if is_text else colours)
     others = (data.converted_to(Predictor(folder).spec) if is_text else data).head("train", 4)[0]
-    if network == "reader":
+    if networks()[network].input_kind == "line":
         others = np.array([sample["prepared_input"]] * 2, np.uint8)[:, :, ::-1] // np.uint8(2)
     batch = np.concatenate([others, np.array([sample["prepared_input"]], others.dtype)])
     reference = Predictor(folder / "model.ckpt.meta")

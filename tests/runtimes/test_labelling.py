@@ -80,7 +80,7 @@ def test_inspection_from_nothing_and_its_next_review_shows_verdicts_and_heat(tmp
     assert "reject: unfamiliar" in card(page, "spot0").inner_text()
     card(page, "spot0").click()
     page.keyboard.press("Space")
-    assert page.is_visible("#viewer .heat")
+    page.locator("#viewer .heat").wait_for()  # It has no size until the picture has loaded.
     page.uncheck("#heat-switch input")
     assert not page.is_visible("#viewer .heat")
 

@@ -17,6 +17,7 @@ _CAPTIONS = (  # noqa: SIM905
 _UNITS = "g kg mg ml L mm cm m V A W kWh Hz % °C ° µm µF € oz lb pcs".split()  # noqa: SIM905
 # A reader that never saw a misspelt word would correct a misprint.
 _MISSPELT, _ACCENTED, _DOUBLED = 0.25, 0.07, 0.1
+_LOOK_ALIKES = str.maketrans("OISBZ01582", "01582OISBZ")
 
 _Token = Callable[[Random], str]
 
@@ -109,6 +110,7 @@ def _misspelt(word: str, alphabet: str, random: Random) -> str:
     index = random.randrange(len(word))
     alike = _DIGITS if word[index].isdigit() else _CAPITALS if word[index].isupper() else string.ascii_lowercase
     other = random.choice(alike if random.random() < 0.75 else _usual(alphabet))
+    other = word[index].translate(_LOOK_ALIKES) if random.random() < 0.25 else other
     return word[:index] + random.choice((other, other, other, "", other + word[index])) + word[index + 1 :]
 
 

@@ -206,9 +206,9 @@ def _segment_pen(alphabet: str, font: str, random: Random) -> Pen:
         for name, outline in outlines.items() if lit not in "pq" else ():
             if name in lit or unlit:
                 cv2.fillConvexPoly(ink, outline, 255 if name in lit else unlit, cv2.LINE_8, 4)
-        return ink
+        return cv2.resize(ink, None, fx=sign_width, fy=1) if character == "-" else ink
 
-    lean = random.choice((0, 0.1, 0.15, 0.2))
+    lean, sign_width = random.choice((0, 0.1, 0.15, 0.2)), random.uniform(0.5, 1.1)
     slant = np.array([[1, -lean, lean * ROWS / 2], [0, 1, 0]])
     alphabet = "".join(one for one in _SEGMENTS if one in alphabet)
     gap, small_ending = random.randint(1, 11), random.choice((0, 0, 0, 1, 1, 2))

@@ -62,6 +62,8 @@ def draw_line(
         _add_row(canvas, line, pen, script, random)
     elif random.random() < 0.6:
         scenery.surround(canvas, line, script, random)
+    if pen.is_display and random.random() < 0.4:
+        scenery.add_bezel(canvas, line, random)
     layers = _askew(cv2.merge([canvas, _ground(canvas.shape, line, random)]), line, random)
     flip = misprints.flip_code(text, pen.is_display, random) if fault == "flipped" else None
     canvas, ground = cv2.split(layers if flip is None else cv2.flip(layers, flip))

@@ -59,7 +59,7 @@ def surround(canvas: np.ndarray, line: Box, script: pens.Script, random: Random)
             far = near + (-1 if is_above else 1) * random.choice((0, 1, 2, 4, rows))
             cv2.rectangle(canvas, (-1, near), (columns, far), random.randint(90, 255), cv2.FILLED)
     for side, edge, room in ((-1, line.left, line.left), (1, right, columns - right)):
-        if room > 0.7 * line.height and random.random() < 0.35:
+        if room > 0.6 * line.height and random.random() < 0.45:
             _add_object(canvas, edge, side, line, script, random)
     if random.random() < 0.25 and line.height < 0.76 * rows:  # A rim. Only running past the print tells it from a 1.
         left, right = (
@@ -117,10 +117,22 @@ def emblem(random: Random) -> np.ndarray:
     return (ink * (0.7 + random.uniform(0.1, 0.6) * blotches(ink.shape, 4, 4, random)).clip(0, 1)).astype(np.uint8)
 
 
+def add_bezel(canvas: np.ndarray, line: Box, random: Random) -> None:
+    """The rim of a display's window, which may all but touch a sign."""
+    left, right = (round(line.height * random.choice((0.2, 0.6, 1.2)) * random.random()) + 1 for _ in "lr")
+    top, foot = (round(line.height * random.uniform(0.2, 0.7)) for _ in "tf")
+    bezel = np.zeros_like(canvas)
+    for width in (random.choice((2, 5, 12, 400)), random.randint(1, 4), 0):
+        corner = line.left - left - width, line.top - top - width
+        far = line.left + line.width + right + width, line.top + line.height + foot + width
+        cv2.rectangle(bezel, corner, far, random.randint(60, 255) if width else 0, cv2.FILLED)
+    stamp(canvas, bezel, 0, 0)
+
+
 def _add_object(canvas: np.ndarray, edge: int, side: int, line: Box, script: pens.Script, random: Random) -> None:
     """Beyond a line's end. A thing as large as a character keeps its distance, or it would be a blot."""
-    x = edge + side * round(line.height * random.uniform(0.55, 1.2))
-    if random.random() < 0.5:
+    x = edge + side * round(line.height * random.triangular(0.5, 1.2, 0.5))
+    if random.random() < 0.4:
         is_large = random.random() < 0.4
         size = round(line.height * (random.uniform(0.5, 1.3) if is_large else random.uniform(0.2, 0.42)))
         x += side * round(1.3 * line.height) * is_large
@@ -128,7 +140,7 @@ def _add_object(canvas: np.ndarray, edge: int, side: int, line: Box, script: pen
         return
     tall, width = round(line.height * random.uniform(0.25, 0.45)), round(line.height * random.uniform(0.4, 0.9))
     high, low = line.top, line.top + line.height - tall
-    for top in random.choice(((high,), (low,), (high, low))):
+    for top in random.choice(((high,), (low,), (high, low), (high, low))):
         ink = _filler(script, random.randrange(_FILLERS))[:, : round(width * pens.TALL / tall)]
         stamp_line(canvas, ink, Box(x - width // 2, top, width, tall))
 
