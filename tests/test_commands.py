@@ -26,6 +26,25 @@ def test_a_bad_flag_gets_one_line():
     assert "--heads must be NAME=REGEX" in refused("run_pipeline", "--heads", "a=[")
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("--pattern", "'[A-Z]+'"),
+        ("--expect", "'LOT", "A17'"),
+        (
+            "'my",
+            "frames'",
+        ),
+    ],
+)
+def test_single_quotes_that_cmd_passes_on_are_refused(words):
+    assert "Use double quotes" in refused("read_strings", "a.png", *words)
+
+
+def test_single_quotes_can_belong_to_a_value():
+    assert "No such file" in refused("read_strings", "it's.png", "--expect='A'")
+
+
 def test_the_real_scripts_learn_well_above_chance_without_notices(tmp_path):
     process = script(
         "run_pipeline", "--work_dir", tmp_path / "my work", "--num_images", 4000, "--num_steps", 200, cwd=tmp_path

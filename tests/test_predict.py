@@ -81,6 +81,7 @@ def test_an_onnx_model_never_imports_tensorflow(captcha_export):
 def test_a_text_model_alone_reads_standard_input(tmp_path, exported, name):
     alone = shutil.copy(exported("textcnn") / name, tmp_path)
     process = script("predict", "--model_path", alone, "-", "--format", "jsonl", stdin=subprocess.PIPE)
+    process.stdin.reconfigure(newline="")  # Or Windows would send a blank line too.
     out, err = process.communicate("\ufeff今天股票基金 BAD\r\ngood team, good goal\n")
     heads = [{name: head["label"] for name, head in json.loads(line)["heads"].items()} for line in out.splitlines()]
     assert heads == [{"topic": "财经", "tone": "bad"}, {"topic": "sport", "tone": "good"}]

@@ -84,6 +84,14 @@ def test_a_failing_format_costs_no_other(tmp_path, captcha_export, monkeypatch):
     assert Predictor(tmp_path).description.network == "compact"
 
 
+def test_a_format_that_crashes_costs_no_other(tmp_path, captcha_export, monkeypatch):
+    monkeypatch.setitem(FORMATS, "tflite", replace(FORMATS["tflite"], convert=lambda *_: os._exit(139)))
+    result = run("export_inference_graph", *export_flags(captcha_export, tmp_path, "pb,tflite"))
+    assert "model.tflite could not be made (its library crashed)" in result.err
+    assert not (tmp_path / "model.tflite").exists()
+    assert Predictor(tmp_path).description.network == "compact"
+
+
 def test_formats_are_compared_in_probability(captcha_export):
     objective = Run.open(captcha_export.parent).objective
     expected = {"digits": np.log([[0.6, 0.4, 1e-9]])}

@@ -147,6 +147,16 @@ def test_a_folder_that_goes_away_holds_up_no_other(tmp_path):
     assert next(pictures)[0] == str(path)
 
 
+def test_a_file_that_moves_between_two_watched_folders_is_not_new(tmp_path):
+    path = save(tmp_path / "a/part.png", noise(0))
+    (tmp_path / "b").mkdir()
+    pictures = streams.watched([tmp_path / "a", tmp_path / "b"])
+    assert next(pictures)[0] == str(path)
+    path.rename(tmp_path / "b/part.png")
+    later = save(tmp_path / "b/z.png", noise(1))
+    assert next(pictures)[0] == str(later)
+
+
 def test_a_file_that_stays_damaged_gets_its_error(tmp_path, watch, monkeypatch):
     (tmp_path / "bad.png").write_text("no picture")
     assert watch.new() == []

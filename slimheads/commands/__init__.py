@@ -42,7 +42,7 @@ def execute(command: str, arguments: Sequence[str]) -> int:
     module = import_module(f"slimheads.commands.{command}")
     parser = parser_for(command, process.spell(command))
     try:
-        status = module.run(parser.parse_intermixed_args(arguments)) or 0
+        status = module.run(parser.parse(arguments)) or 0
         sys.stdout.flush()
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -43,11 +43,20 @@ class _Store(argparse.Action):
 
 
 class _Parser(argparse.ArgumentParser):
+    def parse(self, words: Sequence[str]) -> argparse.Namespace:
+        if quoted := re.search(r"(?:^|\0)('.*?')(?:\0|$)", "\0".join(words)):
+            text = quoted[1].replace("\0", " ")
+            raise UserError(
+                f"{text} arrived with its single quotes, as it does in cmd.exe. Use double quotes. "
+                "If they belong to the value, join it to its flag with =."
+            )
+        return self.parse_intermixed_args(words)
+
     def error(self, message: str) -> NoReturn:
         raise UserError(f"{message}. See {self.prog} --help.")
 
 
-def parser_for(command: str, spelling: str) -> argparse.ArgumentParser:
+def parser_for(command: str, spelling: str) -> _Parser:
     module, formatter = import_module(f"slimheads.commands.{command}"), argparse.RawDescriptionHelpFormatter
     parser = _Parser(spelling, "%(prog)s [flags]", module.__doc__, formatter_class=formatter, allow_abbrev=False)
     parser.register("action", None, _Store)
@@ -88,8 +97,8 @@ def as_words(options: dict[str, list[str]]) -> list[str]:
     """A command line's words for options and their values in words."""
     words = []
     for name, values in options.items():
-        looks_like_a_flag = len(values) == 1 and values[0].startswith("-")
-        words += [f"--{name}={values[0]}"] if looks_like_a_flag else [f"--{name}", *values]
+        needs_joining = len(values) == 1 and values[0].startswith(("-", "'"))
+        words += [f"--{name}={values[0]}"] if needs_joining else [f"--{name}", *values]
     return words
 
 

@@ -151,7 +151,7 @@ def _write(results: Iterator[_Result], form: str, is_live: bool) -> None:
 
 def _summary(scored: list[tuple[str, str, str]]) -> str:
     """From each frame's reading, known text and status."""
-    from polyleven import levenshtein  # A fiftieth of the size of rapidfuzz, for the light install.
+    from polyleven import levenshtein  # The light install has no room for rapidfuzz.
 
     right = sum(read == truth for read, truth, _ in scored)
     ok_is_wrong = [read != truth for read, truth, status in scored if status == "ok"]

@@ -135,16 +135,12 @@ class DataSet:
     def has_originals(self) -> bool:
         return originals_path(self.path).name in self.other_files
 
-    def originals(self, split: str) -> Iterator[tuple[Entry, np.ndarray]]:
-        return originals.read(originals_path(self.path), split)
+    def originals(self, split: str, with_pixels: bool = True) -> Iterator[tuple[Entry, np.ndarray]]:
+        return originals.read(originals_path(self.path), split, with_pixels)
 
     def example_count(self, split: str) -> int:
         """As the user gave them, however many records each became."""
-        return (
-            sum(1 for _ in originals.read(originals_path(self.path), split, False))
-            if self.has_originals
-            else self.count(split)
-        )
+        return sum(1 for _ in self.originals(split, with_pixels=False)) if self.has_originals else self.count(split)
 
     def head(self, split: str, most: int) -> tuple[np.ndarray, np.ndarray]:
         """The inputs and labels of a split's first examples, which are a fair sample of it."""

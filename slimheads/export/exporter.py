@@ -1,6 +1,6 @@
 """The export step: calibrate, write each format aside, check it, and only then put the files in place."""
 
-import statistics
+import itertools
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
@@ -12,16 +12,14 @@ import numpy as np
 from slimheads.core.task import Task
 from slimheads.core.watcher import SILENT, Watcher
 from slimheads.data.records import DataSet
+from slimheads.export import int8
 from slimheads.export.folder import ALWAYS, ExportFolder
 from slimheads.export.formats import CHECKPOINT, FORMATS, Format
 from slimheads.export.graphs import InferenceGraph
-from slimheads.export.onnx_files import INT8_NAME, write_int8
 from slimheads.export.options import ExportOptions
 from slimheads.export.sample import write_sample
-from slimheads.export.writer import CheckedFile, Writer
-from slimheads.inference.answers import Request
+from slimheads.export.writer import CheckedFile, Writer, helper_for
 from slimheads.inference.description import DEFAULT_FOLDER, FILE_NAME, RECORDS_POINTER, Description
-from slimheads.inference.predictor import Predictor
 from slimheads.modeling import provenance
 from slimheads.modeling.network import Values
 from slimheads.modeling.objective import HeldOut, objective_type
@@ -61,22 +59,25 @@ def export(
     check_options(run.task, options)
     target = ExportFolder(folder or run.folder / DEFAULT_FOLDER)
     values, (samples, validation) = run.values(step) | run.fold_models(), _examples(run, records, watcher)
-    chosen = _formats(options, target, samples, run.objective.int8_tolerance)
+    chosen = _formats(options, target, run, samples)
     target.check_room([*ALWAYS, *(name for one in chosen for name in one.files)])
 
-    description = _uncalibrated(run, step, target.earlier_details())
-    held_out = _held_out(run, values, description, validation)
-    description, beside = run.objective.settle(run, description, held_out, options, watcher)
-    beside |= run.task.input.companions()
-    beside["NOTICE"] = provenance.notice(run).encode()
-    beside[RECORDS_POINTER] = files.path_from(target.path, records or run.records).encode()
-
-    with files.staging(target.path, "export") as stage:
+    with files.staging(target.path, "export") as stage, helper_for(chosen) as helper:
+        description = _uncalibrated(run, step, target.earlier_details())
+        held_out = _held_out(run, values, description, validation)
+        description, beside = run.objective.settle(run, description, held_out, options, watcher)
+        beside |= run.task.input.companions()
+        beside["NOTICE"] = provenance.notice(run).encode()
+        beside[RECORDS_POINTER] = files.path_from(target.path, records or run.records).encode()
         for name, content in beside.items():
             files.write_whole(stage / name, content)
-        writer = _write_formats(stage, run, values, description, chosen, samples, watcher)
+
+        with closing(InferenceGraph.build(run, values, description, folded=False)) as reference:
+            writer = Writer(stage, reference, samples.training_inputs[: 8 if run.network.frozen else 32], helper)
+            write_sample(stage, reference)
+        _write_formats(writer, run, values, chosen, watcher)
         checked = [writer.checked[one] for one in (*chosen, CHECKPOINT) if one in writer.checked]
-        remarks = list(_int8_remarks(stage, run, samples)) + run.objective.remarks(writer.description)
+        remarks = [*int8.remarks(stage, checked, run, samples), *run.objective.remarks(writer.description)]
         files.write_whole(stage / FILE_NAME, writer.description.to_json())
         target.publish(stage, [name for one in chosen if one not in writer.checked for name in one.files])
     for failure in writer.failures.values():
@@ -88,50 +89,29 @@ def check_options(task: Task, options: ExportOptions) -> None:
     options.refuse_all_but([ExportOptions, *objective_type(task).export_options], "this kind of task")
 
 
-def _formats(options: ExportOptions, target: ExportFolder, samples: Samples, int8_tolerance: float) -> list[Format]:
+def _formats(options: ExportOptions, target: ExportFolder, run: Run, samples: Samples) -> list[Format]:
     """Those that are asked for, and those that the folder already holds."""
-    wants_int8 = options.quantize or INT8_NAME in target.own
+    wants_int8 = options.quantize or int8.NAME in target.own
     names = set(options.formats or FORMATS) | ({"onnx"} if wants_int8 else set())
     chosen = [one for name, one in FORMATS.items() if name in names or target.own.intersection(one.files)]
-    return [*chosen, _int8_format(samples, int8_tolerance)] if wants_int8 else chosen
+    return [*chosen, int8.format_for(run, samples)] if wants_int8 else chosen
 
 
-def _write_formats(
-    stage: Path,
-    run: Run,
-    values: Values,
-    description: Description,
-    chosen: list[Format],
-    samples: Samples,
-    watcher: Watcher,
-) -> Writer:
-    with watcher.progress("Exporting", len(chosen) + 1) as advance:
-        with closing(InferenceGraph.build(run, values, description, folded=False)) as reference:
-            writer = Writer(stage, reference, samples.training_inputs[: 8 if run.network.frozen else 32])
-            write_sample(stage, reference)
+def _write_formats(writer: Writer, run: Run, values: Values, chosen: list[Format], watcher: Watcher) -> None:
+    formats, done = [*chosen, CHECKPOINT], itertools.count(1)
+    with watcher.progress("Exporting", len(formats) + 1) as advance:
         # One graph at a time, since each holds several copies of the weights.
-        for planar in sorted({False, *(one.planar for one in chosen)}):
+        for planar in sorted({one.planar for one in formats}):
             with closing(InferenceGraph.build(run, values, writer.description, folded=True, planar=planar)) as graph:
-                for one in (one for one in (*chosen, CHECKPOINT) if one.planar == planar):
+                for one in (one for one in formats if one.planar == planar):
+                    if one.file_name == int8.NAME:  # It is made from the ONNX file, which must be sound.
+                        writer.check()
                     writer.write(one, graph)
-                    advance(len(writer.checked) + len(writer.failures))
+                    advance(next(done))
+        writer.check()
+        advance(next(done))
     if all(one in writer.failures for one in chosen):
         raise UserError(f"{writer.failures[chosen[0]]}, so nothing was exported. Try another checkpoint or `formats`.")
-    return writer
-
-
-def _int8_format(samples: Samples, tolerance: float) -> Format:
-    """Made from the ONNX file beside it."""
-
-    def write(graph: InferenceGraph, path: Path) -> None:
-        source = path.with_name(FORMATS["onnx"].file_name)
-        if not source.exists():
-            raise ValueError(f"it is made from {source.name}")
-        spec, inputs = graph.description.task.input, samples.training_inputs
-        batches = [piece for at in range(0, len(inputs), 16) for piece in spec.pieces(inputs[at : at + 16])]
-        write_int8(source, path, spec.tensor, batches)
-
-    return Format(INT8_NAME, write, planar=True, tolerance=tolerance)
 
 
 def _examples(run: Run, records: Path | None, watcher: Watcher) -> tuple[Samples, Iterator[Validation]]:
@@ -197,22 +177,3 @@ def _without_paths(task: Task) -> Task:
     if not task.origin.get("fonts"):
         return task
     return replace(task, origin={**task.origin, "fonts": [PureWindowsPath(font).name for font in task.origin["fonts"]]})
-
-
-def _int8_remarks(stage: Path, run: Run, samples: Samples) -> Iterator[str]:
-    """Each file's validation accuracy; or their agreement, where the run trained on those examples."""
-    if not ((stage / INT8_NAME).exists() and len(samples.validation_inputs)):
-        return
-    inputs, answered = run.task.input.as_loaded(samples.validation_inputs), {}
-    for name in (FORMATS["onnx"].file_name, INT8_NAME):
-        answers = Predictor(stage / name).answers
-        predictions = answers.of([""] * len(inputs), inputs, Request())
-        answered[name] = [{head: answer.label for head, answer in one.answers.items()} for one in predictions]
-    if run.recipe.folds:
-        agreement = statistics.mean(exact == rough for exact, rough in zip(*answered.values(), strict=True))
-        yield f"The int8 file answers {agreement:.2%} of the validation examples as the float one does."
-        return
-    truths = answers.truths(run.task, samples.validation_labels)
-    for name, given in answered.items():
-        right = [one[head] == label for one, truth in zip(given, truths, strict=True) for head, label in truth.items()]
-        yield f"Validation accuracy of {name}: {np.mean(right):.2%}"

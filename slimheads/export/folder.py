@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from slimheads.core.registry import gathered
+from slimheads.export import int8
 from slimheads.export.formats import CHECKPOINT, FORMATS
-from slimheads.export.onnx_files import INT8_NAME
 from slimheads.export.sample import EXPECTED
 from slimheads.inference.description import FILE_NAME, RECORDS_POINTER, Description
 from slimheads.modeling.runs import RUN_FILE
@@ -27,7 +27,7 @@ class ExportFolder:
         if not self._ledger.path.exists() and (path / FILE_NAME).exists():
             # An export from before there were ledgers is known by its description.
             Description.parse((path / FILE_NAME).read_bytes(), path / FILE_NAME)
-            usual = [*ALWAYS, INT8_NAME, *(spec.sample_name for spec in gathered("inputs", "INPUT"))]
+            usual = [*ALWAYS, int8.NAME, *(spec.sample_name for spec in gathered("inputs", "INPUT"))]
             usual += [name for one in FORMATS.values() for name in one.files]
             self.own = {name for name in usual if (path / name).is_file()}
 

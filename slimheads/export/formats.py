@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from slimheads.export.graphs import InferenceGraph
-from slimheads.export.onnx_files import write_onnx
-from slimheads.inference.description import FILE_NAME
+from slimheads.inference.description import FILE_NAME, NODE_NAME
+from slimheads.modeling.conversion import converted
 from slimheads.support import checkpoints
 from slimheads.support.tf import muted, tf, tf2
 
@@ -19,6 +19,9 @@ class Format:
     planar: bool = False  # Whether it takes images with the channels first.
     written: tuple[str, ...] = ()  # The files that are written, if not just `file_name`.
     tolerance: float = 1e-3  # In any probability.
+    # Finishes the file that `write` began, given the model's description. Such a format brings native code of its
+    # own, whose crash must not take the others with it. So this and its check run in another process.
+    convert: Callable[[Path, str], None] | None = None
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -56,15 +59,26 @@ def _write_saved_model(graph: InferenceGraph, path: Path) -> None:
     (path / "saved_model.pb").write_bytes(_saved_model(graph))
 
 
-def _write_tflite(graph: InferenceGraph, path: Path) -> None:
-    # In a program that has turned eager execution off, TensorFlow would choose an older converter.
-    eager_mode = tf2.__internal__.eager_context.eager_mode
-    # Only a SavedModel gives the converter a signature, by which callers find the outputs.
-    with checkpoints.memory_folder() as folder, muted(), eager_mode():
-        checkpoints.put(f"{folder}/saved_model.pb", _saved_model(graph))
+def _write_onnx(graph: InferenceGraph, path: Path) -> None:
+    import onnx
+
+    model = converted(graph.frozen, [graph.description.input_name, *graph.outputs])
+    graph.objective.mend_onnx(model)
+    onnx.helper.set_model_props(model, {NODE_NAME: graph.description.to_json()})
+    path.write_bytes(model.SerializeToString())
+
+
+def _begin_tflite(graph: InferenceGraph, path: Path) -> None:
+    """Only a SavedModel gives the converter a signature, by which callers find the outputs."""
+    path.write_bytes(_saved_model(graph))
+
+
+def _convert_to_tflite(path: Path, description: str) -> None:
+    with checkpoints.memory_folder() as folder, muted():
+        checkpoints.put(f"{folder}/saved_model.pb", path.read_bytes())
         path.write_bytes(tf2.lite.TFLiteConverter.from_saved_model(folder).convert())
     with zipfile.ZipFile(path, "a") as attached:  # TFLite's own way of attaching files.
-        attached.writestr(zipfile.ZipInfo(FILE_NAME), graph.description.to_json())
+        attached.writestr(zipfile.ZipInfo(FILE_NAME), description)
 
 
 CHECKPOINT = Format(
@@ -75,6 +89,6 @@ CHECKPOINT = Format(
 FORMATS = {
     "pb": Format("frozen_inference_graph.pb", _write_pb),
     "saved_model": Format("saved_model", _write_saved_model, written=("saved_model/saved_model.pb",)),
-    "onnx": Format("model.onnx", write_onnx, planar=True),
-    "tflite": Format("model.tflite", _write_tflite),
+    "onnx": Format("model.onnx", _write_onnx, planar=True),
+    "tflite": Format("model.tflite", _begin_tflite, convert=_convert_to_tflite),
 }

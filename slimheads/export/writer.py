@@ -3,18 +3,25 @@
 import gc
 import statistics
 import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future, wait
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from slimheads.core.inputs.spec import Outputs
 from slimheads.export.formats import Format
 from slimheads.export.graphs import InferenceGraph
 from slimheads.inference.predictor import Predictor
 from slimheads.support.errors import UserError
+from slimheads.support.parallel import processes
+from slimheads.support.speed import load_tensorflow
 from slimheads.support.tf import tf
 
-_LARGE_BYTES = 10**7  # The converters' copies of such a file are worth collecting at once.
+_Trial = tuple[Outputs, float]  # A file's outputs, and its seconds for one input.
 
 
 @dataclass(frozen=True)
@@ -25,53 +32,81 @@ class CheckedFile:
     difference: float  # The largest, from the checkpoint's outputs.
 
 
-class _FormatError(Exception):
-    """The message completes a sentence that starts with the file's name."""
-
-
 class Writer:
-    """Writes into `stage`. Each file must agree with `reference` on `inputs`."""
+    """Writes into `stage`. Each file must agree with `reference` on `inputs`. `helper` is from `helper_for`."""
 
-    def __init__(self, stage: Path, reference: InferenceGraph, inputs: np.ndarray) -> None:
-        self._stage, self._objective, self._inputs = stage, reference.objective, inputs
+    def __init__(self, stage: Path, reference: InferenceGraph, inputs: np.ndarray, helper: Executor) -> None:
+        self._stage, self._objective, self._inputs, self._helper = stage, reference.objective, inputs, helper
         self.description = reference.description
         self._expected = reference.run(reference.outputs, inputs)
+        self._unchecked: dict[Format, Callable[[], _Trial]] = {}
+        self._converting: list[Future[_Trial]] = []
         self.checked: dict[Format, CheckedFile] = {}
         self.failures: dict[Format, str] = {}  # Why a format cannot hold this model. It leaves no file.
 
     def write(self, one: Format, graph: InferenceGraph) -> None:
-        try:
-            self._convert(one, graph)
-            checked = self._check(one)
-            if not checked.difference <= one.tolerance:
-                raise _FormatError(f"differs from the checkpoint by {checked.difference:.2g}, over {one.tolerance}")
-        except _FormatError as error:
-            self.failures[one] = f"{one.file_name} {error}"
-            for name in one.files:
-                (self._stage / name).unlink(missing_ok=True)
-            return
-        self.checked[one] = checked
-        if checked.size > _LARGE_BYTES:
-            gc.collect()
+        path = self._stage / one.file_name
+        with self._dropping(one, "could not be made"):
+            one.write(graph, path)
+            self._unchecked[one] = partial(_trial, path, self._inputs)
+            if one.convert:
+                job = self._helper.submit(_converted, one.convert, path, self.description.to_json(), self._inputs)
+                self._converting.append(job)
+                self._unchecked[one] = job.result
+        gc.collect(1)  # The converters leave many copies of the weights.
 
-    def _convert(self, one: Format, graph: InferenceGraph) -> None:
+    def check(self) -> None:
+        """Checks all that were written. They are timed too, so it waits until the helper is idle."""
+        wait(self._converting)
+        while self._unchecked:
+            one, trial = self._unchecked.popitem()
+            with self._dropping(one, "could not be made" if one.convert else "does not run"):
+                self._judge(one, *trial())
+
+    def _judge(self, one: Format, outputs: Outputs, latency: float) -> None:
+        difference = self._objective.disagreement(self._expected, outputs)
+        if difference <= one.tolerance:
+            size = sum((self._stage / part).stat().st_size for part in one.files)
+            self.checked[one] = CheckedFile(one.file_name, size, latency, difference)
+        else:
+            self._drop(one, f"differs from the checkpoint by {difference:.2g}, over {one.tolerance}")
+
+    @contextmanager
+    def _dropping(self, one: Format, failure: str) -> Iterator[None]:
         try:
-            one.write(graph, self._stage / one.file_name)
-        except (OSError, UserError, MemoryError, ImportError, tf.errors.ResourceExhaustedError):
+            yield
+        except (OSError, MemoryError, ImportError, tf.errors.ResourceExhaustedError):
             raise  # These would stop every format.
-        except Exception as error:  # Each converter has errors of its own.
-            raise _FormatError(f"could not be made ({' '.join(str(error).split())[:200]})") from error
+        except BrokenExecutor:
+            self._drop(one, f"{failure} (its library crashed)")
+        except Exception as error:  # Each converter and runtime has errors of its own.
+            cause = error.__cause__ if isinstance(error, UserError) and error.__cause__ else error
+            self._drop(one, f"{failure} ({' '.join(str(cause).split())[:200]})")
 
-    def _check(self, one: Format) -> CheckedFile:
-        try:
-            predictor = Predictor(self._stage / one.file_name)
-            difference = self._objective.disagreement(self._expected, predictor.outputs(self._inputs))
-        except (UserError, RuntimeError) as error:
-            raise _FormatError(f"does not run ({error.__cause__ or error})") from error
-        timings: list[float] = []
-        while len(timings) < 3 or (len(timings) < 200 and sum(timings) < 0.03):
-            started = time.perf_counter()
-            predictor.outputs(self._inputs[:1])
-            timings.append(time.perf_counter() - started)
-        size = sum((self._stage / part).stat().st_size for part in one.files)
-        return CheckedFile(one.file_name, size, statistics.median(timings), difference)
+    def _drop(self, one: Format, reason: str) -> None:
+        self.failures[one] = f"{one.file_name} {reason}"
+        for name in one.files:
+            (self._stage / name).unlink(missing_ok=True)
+
+
+def helper_for(formats: list[Format]) -> Executor:
+    """A process for those that need one. It starts at once, since loading TensorFlow takes seconds."""
+    helper = processes(1)
+    if any(one.convert for one in formats):
+        helper.submit(load_tensorflow)
+    return helper
+
+
+def _converted(convert: Callable[[Path, str], None], path: Path, description: str, inputs: np.ndarray) -> _Trial:
+    convert(path, description)
+    return _trial(path, inputs)
+
+
+def _trial(path: Path, inputs: np.ndarray) -> _Trial:
+    predictor = Predictor(path)
+    outputs, timings = predictor.outputs(inputs), list[float]()
+    while len(timings) < 3 or (len(timings) < 200 and sum(timings) < 0.03):
+        started = time.perf_counter()
+        predictor.outputs(inputs[:1])
+        timings.append(time.perf_counter() - started)
+    return outputs, statistics.median(timings)

@@ -91,9 +91,12 @@ class Answers(ABC):
         """For a model that has heat maps."""
         raise NotImplementedError
 
-    def blank(self) -> Prediction:
+    def blank(self, top_k: int = 1) -> Prediction:
         """What stands for an input that could not be read."""
-        answers = {head.name: Answer(None, 0.0, [("", 0.0)]) for head, _ in self.task.questions}
+        answers = {
+            head.name: Answer(None, 0.0, [("", 0.0)] * (1 if self.is_typed else min(top_k, len(head.classes))))
+            for head, _ in self.task.questions
+        }
         return Prediction("", answers, tags=[] if self.task.tags else None)
 
     def json_line(self, prediction: Prediction) -> dict[str, Any]:
@@ -104,12 +107,8 @@ class Answers(ABC):
 
     def csv_row(self, prediction: Prediction, top_k: int) -> dict[str, str]:
         """`to_row`, for an unreadable input too, which needs the same columns."""
-        if not prediction.error:
-            return self.to_row(prediction, as_csv=True) | {"error": ""}
-        blank = self.blank()
-        for head, _ in () if self.is_typed else self.task.questions:
-            blank.answers[head.name] = Answer(None, 0.0, [("", 0.0)] * min(top_k, len(head.classes)))
-        return self.to_row(blank, as_csv=True) | {"input": prediction.input, "error": prediction.error}
+        row = self.to_row(self.blank(top_k) if prediction.error else prediction, as_csv=True)
+        return row | {"input": prediction.input, "error": prediction.error or ""}
 
     def to_json(self, prediction: Prediction) -> dict[str, Any]:
         heads = {}

@@ -60,6 +60,7 @@ class Network:
     named_axes: Callable[[Task, Any], NamedAxes] = lambda *_: {}
     poolings: tuple[str, ...] = ("global",)
     max_side: int = 128  # Pictures are scaled down to the area of this square, unless the user sets their size.
+    int8_layers: str = ""  # A regular expression for the names of the layers that bear int8, if not all do.
     splits_batch: bool = False  # Whether its layers are so small that each core should take examples of its own.
 
     def weights_for(self, task: Task) -> Pretrained | None:

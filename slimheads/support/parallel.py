@@ -5,7 +5,7 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from itertools import chain, islice, pairwise
 from typing import TypeVar
 
@@ -69,17 +69,21 @@ def map_in_chunks(function: Callable[[T], R], items: Iterable[T], size: int, wor
     return chain.from_iterable(map_on_cores(lambda chunk: list(map(function, chunk)), chunked(items, size), workers))
 
 
+def processes(count: int) -> Executor:
+    """Fresh ones, because a fork of one that has loaded TensorFlow can deadlock."""
+    from joblib.externals import loky
+
+    return loky.ProcessPoolExecutor(
+        count, initializer=_start_worker, initargs=(os.getpid(),), env={"OPENBLAS_NUM_THREADS": "1"}
+    )
+
+
 def _in_processes(function: Callable[[T], R], rest: Iterator[T], workers: int) -> Iterator[R]:
     first = list(islice(rest, _FEWEST_CHUNKS))
     if len(first) < _FEWEST_CHUNKS:
         yield from map(function, first)
         return
-    from joblib.externals import loky
-
-    # Fresh processes, because a fork of one that has loaded TensorFlow can deadlock.
-    pool = loky.ProcessPoolExecutor(
-        workers, initializer=_start_worker, initargs=(os.getpid(),), env={"OPENBLAS_NUM_THREADS": "1"}
-    )
+    pool = processes(workers)
     pending: deque[Future[R]] = deque()
     try:
         for chunk in chain(first, rest):

@@ -51,6 +51,7 @@ def teach(
             f"With `unlabelled_path`, {networks[0]} teaches {networks[1]}, on one machine. "
             "Leave out `network`, `folds` and `init_from`."
         )
+    watcher.note(f"{networks[0]} trains first, as the teacher. {networks[1]} learns from it, and is the result.")
     options, path = replace(options, unlabelled_path=None, folds=0), logdir / TAUGHT_RECORDS
     teacher = train(data.path, path.parent, replace(options, network=networks[0]), watcher)
     if teacher.signal:

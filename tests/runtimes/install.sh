@@ -25,7 +25,21 @@ onnxruntime_for_cpp() {
   ln -s libonnxruntime.so.1 "$home/onnxruntime/lib/libonnxruntime.so"
 }
 
+# The Windows build of Python, with the packages of the full and of the light install, for Wine.
+windows() {
+  conda_forge windows/python --platform win-64 python=3.11
+  local pip=(.venv/bin/python -m pip install --quiet --upgrade --no-compile --no-deps --platform win_amd64 --only-binary=:all:)
+  "${pip[@]}" --target "$home/windows/full" --requirement requirements.txt colorama
+  "${pip[@]}" --target "$home/windows/light" --requirement requirements-runtime.txt
+  # Packages in Rust take their random numbers from a library that Wine 8 lacks. This one forwards to an older call.
+  printf 'LIBRARY bcryptprimitives\nEXPORTS\nProcessPrng = advapi32.SystemFunction036\n' >"$home/windows/random.def"
+  x86_64-w64-mingw32-ld --shared --entry 0 -o "$home/windows/python/bcryptprimitives.dll" "$home/windows/random.def"
+  # As Windows 7, which Wine 8 pretends to be, Python loses empty messages between processes, and hangs.
+  tests/runtimes/wine.sh winecfg -v win10
+}
+
 packages=(g++ cmake clang-format libopencv-dev libicu-dev nlohmann-json3-dev mono-devel chromium fonts-noto-cjk)
+packages+=(wine wine64 binutils-mingw-w64-x86-64)
 command -v npm >/dev/null || packages+=(nodejs npm)
 if ! dpkg --status "${packages[@]}" >/dev/null 2>&1; then
   sudo=$([ "$(id -u)" = 0 ] || echo sudo)
@@ -42,4 +56,5 @@ once opencv4 .venv/bin/python -m pip install --quiet --no-deps --target "$home/o
 once rapidocr .venv/bin/python -m pip install --quiet --no-deps --target "$home/rapidocr" rapidocr==3.10.1
 once dotnet8 conda_forge dotnet dotnet-sdk=8
 once onnxruntime onnxruntime_for_cpp
+once windows windows
 once nuget tests/runtimes/nuget_feed.sh

@@ -8,6 +8,7 @@ from pathlib import Path
 from PIL import Image
 
 from slimheads.core.inputs.image_files import FORMATS
+from slimheads.core.inputs.spec import BadInput
 from slimheads.support import ledger
 
 _SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".avif", ".jp2")
@@ -51,6 +52,14 @@ def image_names(folder: str | os.PathLike[str], pass_over: PassOver | None = Non
     A file with an unusual ending is recognised by its content. `pass_over` hears of everything else but litter.
     """
     return _walk(os.fspath(folder), "", pass_over, ancestors=())
+
+
+def files_at(path: str) -> Iterator[tuple[str, str | BadInput]]:
+    """A file, or a folder's pictures: each one's name, and its path. An empty folder gives an error in their place."""
+    paths = (os.path.join(path, name) for name in image_names(path)) if os.path.isdir(path) else iter([path])
+    first = next(paths, None)
+    yield (path, BadInput("the folder holds no images")) if first is None else (first, first)
+    yield from ((one, one) for one in paths)
 
 
 def named_pictures(folder: str) -> Iterator[str]:

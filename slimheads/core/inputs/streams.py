@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from slimheads.core.inputs import images
-from slimheads.core.inputs.folders import image_names, named_pictures
+from slimheads.core.inputs.folders import files_at, named_pictures
 from slimheads.core.inputs.spec import BadInput
 from slimheads.support.errors import UserError
 
@@ -34,12 +34,8 @@ def pictures(paths: Iterable[str | Path]) -> Iterator[Picture]:
     for path in map(str, paths):
         if is_video(path):
             yield from _frames(path)
-        elif not os.path.isdir(path):
-            yield path, _loaded(path)
-        elif names := [os.path.join(path, name) for name in image_names(path)]:
-            yield from ((name, _loaded(name)) for name in names)
         else:
-            yield path, BadInput("the folder holds no images")
+            yield from ((name, _loaded(file)) for name, file in files_at(path))
 
 
 def watched(folders: Iterable[str | Path]) -> Iterator[Picture]:
@@ -50,9 +46,9 @@ def watched(folders: Iterable[str | Path]) -> Iterator[Picture]:
     return iter(_Watch(paths))
 
 
-def _loaded(path: str) -> np.ndarray | BadInput:
+def _loaded(file: str | BadInput) -> np.ndarray | BadInput:
     try:
-        return images.load(path)
+        return file if isinstance(file, BadInput) else images.load(file)
     except BadInput as error:
         return error
 
@@ -77,6 +73,7 @@ def _frames(path: str) -> Iterator[Picture]:
 @dataclass
 class _File:
     state: tuple[int, int]  # Its size, and the time of its last change.
+    folder: str  # The watched one that holds it.
     since: float  # When that state was first seen.
     answered: bytes = b""  # A hash of its path and pixels. Copying ends by setting the time, which is no new picture.
     is_done: bool = False
@@ -87,13 +84,17 @@ class _Watch:
     """It polls, since change notifications are lost under load and on network drives."""
 
     def __init__(self, folders: list[str]) -> None:
-        self._files: dict[str, dict[object, _File]] = {folder: {} for folder in folders}
+        self._folders = folders
+        self._files: dict[object, _File] = {}
 
     def __iter__(self) -> Iterator[Picture]:
         while True:
-            started = time.monotonic()
-            # A network drive that is away for a moment has not lost its files.
-            settled = [one for folder in self._files if os.path.isdir(folder) for one in self._settled(folder)]
+            started, present = time.monotonic(), list(filter(os.path.isdir, self._folders))
+            self._files = {key: file for key, file in self._files.items() if file.missed < _LOOKS_TO_FORGET}
+            for file in self._files.values():
+                if file.folder in present:  # A network drive that is away for a moment has not lost its files.
+                    file.missed += 1
+            settled = [one for folder in present for one in self._settled(folder)]
             pause = max(_POLL_SECONDS, time.monotonic() - started)
             for path, file in sorted(settled, key=lambda one: (one[1].state[1], one[0])):
                 yield from _taken(path, file)
@@ -101,20 +102,16 @@ class _Watch:
 
     def _settled(self, folder: str) -> Iterator[tuple[str, _File]]:
         """The files that are as they were at the last look, and have no answer yet."""
-        files = {key: file for key, file in self._files[folder].items() if file.missed < _LOOKS_TO_FORGET}
-        self._files[folder] = files
-        for file in files.values():
-            file.missed += 1
         for path in named_pictures(folder):
             with suppress(OSError):
                 status = os.stat(path)
                 # By identity where the system gives one, so that a file that is renamed is not new.
                 key = (status.st_dev, status.st_ino) if status.st_ino else path
-                state, known = (status.st_size, status.st_mtime_ns), files.get(key)
+                state, known = (status.st_size, status.st_mtime_ns), self._files.get(key)
                 if not known or known.state != state:
-                    files[key] = _File(state, time.monotonic(), known.answered if known else b"")
+                    self._files[key] = _File(state, folder, time.monotonic(), known.answered if known else b"")
                 elif known.missed:
-                    known.missed = 0
+                    known.missed, known.folder = 0, folder
                     if not known.is_done:
                         yield path, known
 

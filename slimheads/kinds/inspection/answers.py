@@ -75,8 +75,8 @@ class Verdicts(PictureAnswers):
         label = self.task.good_class if prediction.verdict == "pass" else prediction.defect
         return super().suggestion(prediction) | {name: label or ""}
 
-    def blank(self) -> Prediction:
-        return replace(super().blank(), reject_score=1.0, verdict="reject", reason="unreadable")
+    def blank(self, top_k: int = 1) -> Prediction:
+        return replace(super().blank(top_k), reject_score=1.0, verdict="reject", reason="unreadable")
 
     def to_json(self, prediction: Prediction) -> dict[str, Any]:
         return super().to_json(prediction) | {

@@ -23,6 +23,7 @@ from slimheads.kinds.lines.inputs import LineSpec, label_rows, spelled_text
 from slimheads.kinds.lines.options import LineTrainOptions
 from slimheads.kinds.lines.reading.finder import pyramid
 from slimheads.kinds.lines.reading.reader import Reader, parse_patterns
+from slimheads.kinds.lines.reading.recogniser import Recogniser
 from slimheads.kinds.lines.reading.strips import cut_strip
 from slimheads.support.errors import UserError, counted, some
 from slimheads.training.teaching import Taught, teach
@@ -37,7 +38,8 @@ def distil(
         return None
     if not (paths := [folder / name for name in image_names(folder)] if folder.is_dir() else []):
         raise UserError(f"{folder} is no folder of pictures. Give one of lines or frames as `unlabelled_path`.")
-    parse_patterns(options.pattern, data.task.classes)  # A mistake in one should not wait for the teacher.
+    if options.pattern:  # A mistake in one should not wait for the teacher's training.
+        parse_patterns(options.pattern, (*data.task.classes, *Recogniser(options.weights, watcher).alphabet))
     label = partial(_label, data, paths, options.pattern, watcher)
     return teach(data, logdir, replace(options, pattern=None), watcher, workers, ("ppocr", "reader"), label)
 
@@ -49,7 +51,9 @@ def _label(data: DataSet, paths: list[Path], pattern: tuple[str, ...] | None, wa
     batches = (batch for split in SPLITS if split != "train" for batch in data.listings(split))
     held_out = {spelled_text(row, data.task.classes) for batch in batches for row in batch.labels}
     for split in ("validation", "test") if data.has_originals else ():  # A frame that was not placed has no record.
-        held_out.update(line for entry, _ in data.originals(split) for line in entry["text"].split("\n"))
+        held_out.update(
+            line for entry, _ in data.originals(split, with_pixels=False) for line in entry["text"].split("\n")
+        )
     lines = {
         png: text
         for png, text in _sure_lines(Reader(exported.folder, pattern=pattern), data, paths, watcher)

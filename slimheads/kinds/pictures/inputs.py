@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from slimheads.core.inputs import image_files, images
-from slimheads.core.inputs.folders import image_names
+from slimheads.core.inputs.folders import files_at
 from slimheads.core.inputs.spec import BadInput, Features, InputSpec
 from slimheads.core.settings import Augmentation
 from slimheads.kinds.pictures.augment import augment
@@ -47,7 +47,7 @@ class ImageSpec(InputSpec):
 
     @property
     def batch_size(self) -> int:
-        return int(np.clip(2**17 // (self.height * self.width * self.channels), 4, 128))
+        return min(max(2**17 // (self.height * self.width * self.channels), 4), 128)
 
     @property
     def content_key(self) -> str:
@@ -67,17 +67,7 @@ class ImageSpec(InputSpec):
 
     def enumerate(self, inputs: Any) -> Iterator[tuple[str, Any]]:
         for index, item in enumerate([inputs] if _is_one_input(inputs) else inputs):
-            if not isinstance(item, str | os.PathLike):
-                yield str(index), item
-            elif not os.path.isdir(item):
-                yield os.fspath(item), item
-            else:
-                is_empty = True
-                for name in image_names(item):
-                    is_empty, path = False, os.path.join(item, name)
-                    yield path, path
-                if is_empty:
-                    yield os.fspath(item), BadInput("the folder holds no images")
+            yield from files_at(os.fspath(item)) if isinstance(item, str | os.PathLike) else [(str(index), item)]
 
     def prepare(self, source: Any) -> np.ndarray:
         return self.fit(self.shown(source))

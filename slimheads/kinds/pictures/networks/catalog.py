@@ -151,6 +151,7 @@ NETWORKS = {
         with_patches=efficientnet.with_patches,
         patch_side=448,
         side_step=64,
+        int8_layers=r"blocks/[3-6]/\d/conv|conv_head",
         max_side=448,
     ),
     "dinov2": _probed(
