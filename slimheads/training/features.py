@@ -84,7 +84,7 @@ class FeatureCache:
     def _store(self, extract: Extractor, path: Path, batches: Iterator[np.ndarray], count: int) -> np.ndarray:
         if not path.exists():
             draft = path.with_suffix(".draft")
-            with files.writing(path), self._watcher.progress("Running the frozen network", count) as advance:
+            with files.writing(path), self._watcher.progress("Running the pretrained network", count) as advance:
                 self._folder.mkdir(parents=True, exist_ok=True)
                 with draft.open("wb") as file:
                     done = 0

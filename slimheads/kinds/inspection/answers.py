@@ -2,20 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
 from slimheads.core.inputs.spec import Outputs
+from slimheads.core.task import Task
 from slimheads.inference.answers import Prediction, Request
 from slimheads.inference.predictor import Predictor
 from slimheads.kinds.classes.answers import PROBABILITIES
-from slimheads.kinds.inspection.rates import GoodClass
 from slimheads.kinds.pictures.answers import PictureAnswers
 
 REJECT_SCORE, UNFAMILIAR_SCORE = "reject_score", "unfamiliar_score"
 ODDEST_FILE = "oddest_good_parts.json"  # Beside an export: their hashes, for the report.
+
+
+class GoodClass(NamedTuple):
+    question: int
+    number: int  # Within that question.
+    column: int  # Among all classes.
+
+    @staticmethod
+    def of(task: Task) -> "GoodClass":
+        column = task.classes.index(task.good_class)
+        question, span = next((index, span) for index, (_, span) in enumerate(task.questions) if column < span.stop)
+        return GoodClass(question, column - span.start, column)
 
 
 @dataclass(frozen=True)

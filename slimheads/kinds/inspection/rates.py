@@ -2,24 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from slimheads.core.statistics import effective_count, interval, is_proven_below
 from slimheads.core.task import MISSING, Task
-
-
-class GoodClass(NamedTuple):
-    question: int
-    number: int  # Within that question.
-    column: int  # Among all classes.
-
-    @staticmethod
-    def of(task: Task) -> "GoodClass":
-        column = task.classes.index(task.good_class)
-        question, span = next((index, span) for index, (_, span) in enumerate(task.questions) if column < span.stop)
-        return GoodClass(question, column - span.start, column)
+from slimheads.kinds.inspection.answers import GoodClass
 
 
 def good_and_defects(task: Task, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -17,9 +17,9 @@ from slimheads.inference.answers import Prediction
 from slimheads.inference.predictor import Predictor
 from slimheads.inference.runtimes import export_folder
 from slimheads.kinds.classes.report import Answered, Case
-from slimheads.kinds.inspection.answers import ODDEST_FILE, Verdicts
+from slimheads.kinds.inspection.answers import ODDEST_FILE, GoodClass, Verdicts
 from slimheads.kinds.inspection.masks import MaskScores
-from slimheads.kinds.inspection.rates import GoodClass, Inspected, good_and_defects
+from slimheads.kinds.inspection.rates import Inspected, good_and_defects
 from slimheads.kinds.pictures.report import PictureReport
 from slimheads.support import files
 from slimheads.support.terminal import percent

@@ -18,10 +18,10 @@ from slimheads.kinds.classes.locations import as_map
 from slimheads.kinds.classes.model import HEAT_MAP
 from slimheads.kinds.classes.objective import Classes, likeliest
 from slimheads.kinds.inspection import memory, thresholds
-from slimheads.kinds.inspection.answers import ODDEST_FILE, REJECT_SCORE, UNFAMILIAR_SCORE, Inspection
+from slimheads.kinds.inspection.answers import ODDEST_FILE, REJECT_SCORE, UNFAMILIAR_SCORE, GoodClass, Inspection
 from slimheads.kinds.inspection.memory import Memory
 from slimheads.kinds.inspection.options import InspectionExportOptions
-from slimheads.kinds.inspection.rates import GoodClass, Inspected, good_and_defects
+from slimheads.kinds.inspection.rates import Inspected, good_and_defects
 from slimheads.kinds.pictures.training import ProbedNetwork
 from slimheads.modeling.network import Values
 from slimheads.modeling.objective import HeldOut, Tensors

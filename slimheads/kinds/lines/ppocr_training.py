@@ -144,7 +144,7 @@ class _FeatureFeed:
 
     def _kept(self, strength_at: Callable[[int], float]) -> list[Arrays]:
         by_width, done, steps = defaultdict(list), 0.0, min(self._recipe.num_steps, 10_000)
-        with self._watcher.progress("Running the frozen network", steps) as advance:
+        with self._watcher.progress("Running the pretrained network", steps) as advance:
             batches = self._lines.training(0, strength_at)
             while done < steps:
                 inputs, labels = next(batches)

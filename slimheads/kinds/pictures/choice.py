@@ -22,7 +22,7 @@ _TWO_TONE = 0.8  # The fraction of a picture's variance that two grey levels exp
 
 def choose_network(data: DataSet, options: TrainOptions, watcher: Watcher) -> str:
     if objective_type(data.task).background(data.task) is not None:
-        watcher.note(f"Chose the network {PRETRAINED}, pretrained and frozen: it can learn what good parts look like.")
+        watcher.note(f"Chose the network {PRETRAINED}, which is pretrained: it can learn what good parts look like.")
         return PRETRAINED
     reason = None if options.weights else _reason_for_scratch(data, cast(ImageSpec, data.task.input))
     source = network_named(PRETRAINED).pretrained
@@ -35,7 +35,7 @@ def choose_network(data: DataSet, options: TrainOptions, watcher: Watcher) -> st
     if reason:
         watcher.note(f"Chose the network {SCRATCH}, trained from scratch: {reason}.")
         return SCRATCH
-    watcher.note(f"Chose the network {PRETRAINED}, pretrained and frozen: these look like photos.")
+    watcher.note(f"Chose the network {PRETRAINED}, which is pretrained: these look like photos.")
     return PRETRAINED
 
 

@@ -50,7 +50,7 @@ def _block(rows: int, columns: int, script: Script, random: Random) -> list[tupl
     side = random.choice((1, 1, 0, 0, -1))  # Set flush left, centred or flush right.
     numbers = random.sample(range(_TEXTS_A_PEN), random.choice((1, 1, 2, 2, 2, 3)))
     # A ruined row is known for print only by the rows beside it.
-    ruined = random.choice(numbers) if len(numbers) > 1 and random.random() < 0.45 else None
+    ruined = random.choice(numbers) if len(numbers) > 1 and random.random() < 0.6 else None
     for number in numbers:
         ink = _ink(script, pen, number)
         ink = misprints.ruined(ink, random) if number == ruined else ink[:, ::-1] if pen % 25 == 0 else ink

@@ -44,6 +44,8 @@ def spoiled(glyph: np.ndarray, pen: pens.Pen, script: pens.Script, random: Rando
 def wiped(ink: np.ndarray, random: Random) -> np.ndarray:
     size = random.randint(18, 50), random.randint(6, 32)
     blurred = cv2.blur(cv2.blur(ink, size, borderType=cv2.BORDER_CONSTANT), (random.randint(1, 20),) * 2)
+    if random.random() < 0.4:  # A wiper leaves straight edges.
+        blurred[: random.randint(0, TOP)] = blurred[ROWS - random.randint(1, TOP) :] = 0
     return cv2.convertScaleAbs(blurred, alpha=random.triangular(40, 230, 70) / max(int(blurred.max()), 1))
 
 
