@@ -20,6 +20,12 @@ def with_wiped_row():
     return pixels
 
 
+def with_half_a_row():
+    pixels = frame(CODE, "EX2035")
+    pixels[286:320] = frame()[286:320]
+    return pixels
+
+
 def with_second_code(degrees):
     return np.hstack([frame(CODE), frame("K45A7", degrees=degrees)])
 
@@ -30,6 +36,7 @@ def with_second_code(degrees):
         pytest.param(blotted(2), id="a blot on a character"),
         pytest.param(blotted(7), id="a blot after the last"),
         pytest.param(with_wiped_row(), id="a wiped row"),
+        pytest.param(with_half_a_row(), id="half a row"),
         pytest.param(with_second_code(180), id="a second code upside down"),
         pytest.param(with_second_code(70), id="a second code at a slant"),
         pytest.param(frame(CODE)[:, ::-1], id="mirrored"),
@@ -51,6 +58,16 @@ def test_short_rows_gaps_accents_and_signs_are_read(rows):
 def test_a_clean_reading_has_no_reason():
     reading = Reader().read(frame(CODE, "EX: 35"))
     assert (reading.status, reading.reason) == ("ok", None)
+
+
+@pytest.mark.parametrize("size", [0.45, 0.5, 0.55, 0.6])
+def test_smaller_print_below_a_code_does_not_count(size):
+    pixels = frame(CODE)
+    small = cv2.resize(frame("KEEP DRY")[190:260, 140:500], None, fx=size, fy=size, interpolation=cv2.INTER_AREA)
+    below = pixels[262:, 145:][: len(small), : small.shape[1]]
+    below[small < 90] = 30
+    reading = Reader().read(pixels)
+    assert (reading.text, reading.status) == (CODE, "ok")
 
 
 def test_doubt_about_the_whole_print_outlasts_a_low_threshold():

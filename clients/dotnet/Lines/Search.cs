@@ -16,7 +16,7 @@ internal sealed record Print(List<Row> Rows, string? Doubt = null)
 /// <summary>Which print a picture holds. It takes the steps of slimheads/kinds/lines/reading/search.py.</summary>
 internal sealed class Search(Network reader, Finder finder, InputSpec spec, string[] alphabet)
 {
-    private const double Sure = 0.9, Illegible = 0.05; // Confidences.
+    private const double Sure = 0.9, Illegible = 0.4; // Confidences.
     private const double LeastScore = 1, Legible = 2.5; // Scores. One sure character has 2, and two have 3.
     private const double SameSize = 0.7, HalfSize = 0.45; // Fractions of the main line's height.
     private const double NearEdge = 1, FarFromEdge = 3; // In heights of the print.
@@ -65,6 +65,7 @@ internal sealed class Search(Network reader, Finder finder, InputSpec spec, stri
         List<Line> seen = [];
         foreach (var (leastHeight, lines) in finder.Search(levels))
         {
+            seen.RemoveAll(line => LiesIn(line, lines)); // A larger copy measures the same print better.
             seen.AddRange(lines);
             foreach (var line in lines.Where(line => line.Height >= leastHeight))
             {
@@ -83,7 +84,8 @@ internal sealed class Search(Network reader, Finder finder, InputSpec spec, stri
         if (rows.Count == 0) return new Print([]);
         var main = rows[0];
         var doubt = Doubt(rows, levels[0]);
-        if (!seen.All(line => IsRead(line, rows) || IsSmallPrint(levels, line, main.Line))) doubt = "unread_print";
+        var read = rows.ConvertAll(row => row.Line);
+        if (!seen.All(line => LiesIn(line, read) || IsSmallPrint(levels, line, main.Line))) doubt = "unread_print";
         else if (main.Score < Legible && !spec.NeedsFinder) doubt = "too_short";
         return new Print([.. rows.OrderBy(row => main.Line.OffsetOf(row.Line).Below)], doubt);
     }
@@ -130,14 +132,14 @@ internal sealed class Search(Network reader, Finder finder, InputSpec spec, stri
     private static bool IsTurnable(Row row) => row.Decoded.Text.All(character => Turnable.IndexOf(character) >= 0);
 
     /// <summary>Whether each of its ends lies in the strip of a row.</summary>
-    private static bool IsRead(Line line, List<Row> rows)
+    private static bool LiesIn(Line line, IEnumerable<Line> rows)
     {
-        static bool LiesIn(Line end, Line row) =>
+        static bool Holds(Line end, Line row) =>
             Math.Abs(row.OffsetOf(end).Along) < row.Length / 2 + Strip.Margin * row.Height && !row.IsApart(end);
 
         var reach = (line.Length - line.Height) / 2;
         Line[] ends = [line.Moved(-reach, 0), line.Moved(reach, 0)];
-        return ends.All(end => rows.Any(row => LiesIn(end, row.Line)));
+        return ends.All(end => rows.Any(row => Holds(end, row)));
     }
 
     /// <summary>A crop is tight at both ends. Print that meets one edge and is far from the other may go on.</summary>

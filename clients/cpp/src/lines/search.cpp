@@ -3,7 +3,7 @@
 namespace slimheads {
 namespace {
 
-constexpr double kSure = 0.9, kIllegible = 0.05;                  // Confidences.
+constexpr double kSure = 0.9, kIllegible = 0.4;                   // Confidences.
 constexpr double kLeastScore = 1, kLegible = 2.5;                 // Scores. One sure character has 2, and two have 3.
 constexpr double kSameSize = 0.7, kHalfSize = 0.45;               // Fractions of the main line's height.
 constexpr double kNearEdge = 1, kFarFromEdge = 3;                 // In heights of the print.
@@ -21,11 +21,11 @@ double main_score(const std::vector<Row>& rows) { return rows.empty() ? kLeastSc
 bool is_turnable(const Row& row) { return row.decoded.text.find_first_not_of(kTurnable) == std::string::npos; }
 
 // Whether each of its ends lies in the strip of a row.
-bool is_read(const Line& line, const std::vector<Row>& rows) {
+bool lies_in(const Line& line, const std::vector<Line>& rows) {
   const auto is_in_a_strip = [&](const Line& end) {
-    return std::any_of(rows.begin(), rows.end(), [&](const Row& row) {
-      const double reach = row.line.length / 2 + Strip::kMargin * row.line.height;
-      return std::abs(row.line.offset_of(end).x) < reach && !row.line.is_apart(end);
+    return std::any_of(rows.begin(), rows.end(), [&](const Line& row) {
+      const double reach = row.length / 2 + Strip::kMargin * row.height;
+      return std::abs(row.offset_of(end).x) < reach && !row.is_apart(end);
     });
   };
   const double half = (line.length - line.height) / 2;
@@ -98,13 +98,18 @@ Print Search::found(const Levels& levels) const {
       if (line.height >= kFirmHeight || number == first) try_as_main(levels, lines.back(), rows);
     }
     for (const Line& line : lines) try_as_further(levels, line, rows);
+    // A larger copy measures the same print better.
+    const auto is_seen_again = [&](const Line& line) { return lies_in(line, lines); };
+    seen.erase(std::remove_if(seen.begin(), seen.end(), is_seen_again), seen.end());
     seen.insert(seen.end(), lines.begin(), lines.end());
     if (rows.size() >= wanted && main_score(rows) >= kLegible) break;
   }
   if (rows.empty()) return {};
   const Line main = rows[0].line;
   std::string doubt = main_score(rows) < kLegible && !spec.needs_finder ? "too_short" : doubt_of(rows, levels[0]);
-  const auto is_unread = [&](const Line& line) { return !is_read(line, rows) && !is_small_print(levels, line, main); };
+  std::vector<Line> read;
+  for (const Row& row : rows) read.push_back(row.line);
+  const auto is_unread = [&](const Line& line) { return !lies_in(line, read) && !is_small_print(levels, line, main); };
   if (std::any_of(seen.begin(), seen.end(), is_unread)) doubt = "unread_print";
   std::stable_sort(rows.begin(), rows.end(), [&](const Row& one, const Row& other) {
     return main.offset_of(one.line).y < main.offset_of(other.line).y;

@@ -9,7 +9,7 @@ import { findLines, pyramid } from "./finder.js";
 import type { Line } from "./line.js";
 import { MARGIN, Strip } from "./strip.js";
 
-const [SURE, ILLEGIBLE] = [0.9, 0.05]; // Confidences.
+const [SURE, ILLEGIBLE] = [0.9, 0.4]; // Confidences.
 const [LEAST_SCORE, LEGIBLE] = [1, 2.5]; // Scores. One sure character has 2, and two have 3.
 const [SAME_SIZE, HALF_SIZE] = [0.7, 0.45]; // Fractions of the main line's height.
 const [NEAR_EDGE, FAR_FROM_EDGE] = [1, 3]; // In heights of the print.
@@ -75,10 +75,11 @@ export class Search {
 
   async #found(levels: Image[], wanted: number): Promise<Print> {
     let rows: Row[] = []; // The main one first.
-    const seen: Line[] = [];
+    let seen: Line[] = [];
     const mainScore = () => rows[0]?.decoded.score ?? LEAST_SCORE;
     for await (const { leastHeight, lines } of findLines(this.finder, levels)) {
-      seen.push(...lines);
+      // A larger copy measures the same print better.
+      seen = [...seen.filter((line) => !liesIn(line, lines)), ...lines];
       for (const line of lines) {
         if (line.height < leastHeight || mainScore() >= LEGIBLE) continue;
         const upright = Math.cos(line.angle - (this.spec.direction ?? 0)) >= 0 ? line : line.turned();
@@ -99,8 +100,9 @@ export class Search {
   /** A row that has lost its upper or its lower half is as small as small print, but cannot be read. */
   async #hasUnreadPrint(levels: Image[], seen: Line[], rows: Row[]): Promise<boolean> {
     const main = rows[0].line;
+    const read = rows.map((row) => row.line);
     for (const line of seen) {
-      if (isRead(line, rows) || line.height < HALF_SIZE * main.height) continue;
+      if (liesIn(line, read) || line.height < HALF_SIZE * main.height) continue;
       if (line.height >= SAME_SIZE * main.height) return true;
       const aligned = line.alignedWith(main);
       if (aligned && (await this.#along(levels, aligned)).decoded.confidence <= ILLEGIBLE) return true;
@@ -158,11 +160,11 @@ function isTurnable(row: Row): boolean {
 }
 
 /** Whether each of its ends lies in the strip of a row. */
-function isRead(line: Line, rows: Row[]): boolean {
-  const liesIn = (end: Line, row: Line) =>
+function liesIn(line: Line, rows: Line[]): boolean {
+  const holds = (end: Line, row: Line) =>
     Math.abs(row.offsetOf(end).along) < row.length / 2 + MARGIN * row.height && !row.isApart(end);
   const ends = [-1, 1].map((side) => line.moved((side * (line.length - line.height)) / 2, 0));
-  return ends.every((end) => rows.some((row) => liesIn(end, row.line)));
+  return ends.every((end) => rows.some((row) => holds(end, row)));
 }
 
 /** A crop is tight at both ends. Print that meets one edge and is far from the other may go on past it. */

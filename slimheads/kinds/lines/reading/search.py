@@ -17,7 +17,7 @@ from slimheads.kinds.lines.reading.decoding import Decoded
 from slimheads.kinds.lines.reading.finder import Finder, pyramid
 from slimheads.kinds.lines.reading.strips import Strip
 
-SURE, ILLEGIBLE = 0.9, 0.05  # Confidences.
+SURE, ILLEGIBLE = 0.9, 0.4  # Confidences.
 # Scores. One sure character has 2, and two have 3.
 LEAST_SCORE, LEGIBLE = 1, 2.5
 SAME_SIZE, HALF_SIZE = 0.7, 0.45  # Fractions of the main line's height.
@@ -97,7 +97,8 @@ class Search:
         rows: list[Row] = []  # The main one first.
         seen: list[Line] = []
         for least_height, lines in self.finder.search(levels):
-            seen += lines
+            # A larger copy measures the same print better.
+            seen = [line for line in seen if not _lies_in(line, lines)] + lines
             for line in lines:
                 if line.height >= least_height and not (rows and rows[0].score >= LEGIBLE):
                     line = line if math.cos(line.angle - (self.spec.direction or 0)) >= 0 else line.turned()
@@ -110,7 +111,8 @@ class Search:
         if not rows:
             return Print()
         main, doubt = rows[0], _doubt(rows, levels[0])
-        if not all(_is_read(line, rows) or self._is_small_print(levels, line, main.line) for line in seen):
+        read = [row.line for row in rows]
+        if not all(_lies_in(line, read) or self._is_small_print(levels, line, main.line) for line in seen):
             doubt = "unread_print"
         elif main.score < LEGIBLE and not self.spec.needs_finder:
             doubt = "too_short"  # Any photo has a shape like some letter. Only a tuned finder knows better.
@@ -157,14 +159,14 @@ def _views(pixels: np.ndarray) -> Iterator[np.ndarray]:
         yield from (np.ascontiguousarray(pixels[..., channel]) for channel in (0, 2))
 
 
-def _is_read(line: Line, rows: list[Row]) -> bool:
+def _lies_in(line: Line, rows: list[Line]) -> bool:
     """Whether each of its ends lies in the strip of a row."""
 
-    def lies_in(end: Line, row: Line) -> bool:
+    def holds(end: Line, row: Line) -> bool:
         return abs(row.offset_of(end)[0]) < row.length / 2 + strips.MARGIN * row.height and not row.is_apart(end)
 
     ends = (line.moved(side * (line.length - line.height) / 2, 0) for side in (-1, 1))
-    return all(any(lies_in(end, row.line) for row in rows) for end in ends)
+    return all(any(holds(end, row) for row in rows) for end in ends)
 
 
 def _doubt(rows: list[Row], frame: np.ndarray) -> str | None:
