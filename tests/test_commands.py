@@ -30,6 +30,7 @@ def test_a_bad_flag_gets_one_line():
     "words",
     [
         ("--pattern", "'[A-Z]+'"),
+        ("--pattern='A'",),
         ("--expect", "'LOT", "A17'"),
         (
             "'my",
@@ -42,7 +43,7 @@ def test_single_quotes_that_cmd_passes_on_are_refused(words):
 
 
 def test_single_quotes_can_belong_to_a_value():
-    assert "No such file" in refused("read_strings", "it's.png", "--expect='A'")
+    assert "No such file" in refused("read_strings", "it's.png", "--expect", "'24", "--expect", "12'")
 
 
 def test_the_real_scripts_learn_well_above_chance_without_notices(tmp_path):

@@ -61,6 +61,13 @@ def print_pictures() -> dict[str, np.ndarray]:
     pictures["red_on_green"] = np.where(ink, (200, 60, 60), (60, 131, 60)).astype(np.uint8)
     pictures["blue_on_yellow"] = np.where(ink, (20, 30, 150), (250, 230, 90)).astype(np.uint8)
     pictures["colour_crop"] = np.dstack([pictures["crop"], pictures["crop"] // 2, 255 - pictures["crop"] // 4])
+    for name, row in {
+        "half_a_row": frame("K45A7", "12/28")[262:286],
+        "small_print": frame("KEEP DRY")[196:248:2, ::2],
+    }.items():
+        pictures[name] = frame("K45A7")
+        pictures[name][262:, : row.shape[1]][: len(row)][row < 70] = 30
+        pictures[name] = cv2.medianBlur(pictures[name][120:400], 3) & 0xF0
     return pictures
 
 

@@ -44,12 +44,9 @@ class _Store(argparse.Action):
 
 class _Parser(argparse.ArgumentParser):
     def parse(self, words: Sequence[str]) -> argparse.Namespace:
-        if quoted := re.search(r"(?:^|\0)('.*?')(?:\0|$)", "\0".join(words)):
-            text = quoted[1].replace("\0", " ")
-            raise UserError(
-                f"{text} arrived with its single quotes, as it does in cmd.exe. Use double quotes. "
-                "If they belong to the value, join it to its flag with =."
-            )
+        for value in re.split(r"(?:^| )--\w+[= ]?", " ".join(words)):
+            if quoted := re.search(r"(?:^| )('.*')(?: |$)", value):
+                raise UserError(f"{quoted[1]} kept its single quotes, as happens in cmd.exe. Use double quotes.")
         return self.parse_intermixed_args(words)
 
     def error(self, message: str) -> NoReturn:
@@ -97,8 +94,8 @@ def as_words(options: dict[str, list[str]]) -> list[str]:
     """A command line's words for options and their values in words."""
     words = []
     for name, values in options.items():
-        needs_joining = len(values) == 1 and values[0].startswith(("-", "'"))
-        words += [f"--{name}={values[0]}"] if needs_joining else [f"--{name}", *values]
+        looks_like_a_flag = len(values) == 1 and values[0].startswith("-")
+        words += [f"--{name}={values[0]}"] if looks_like_a_flag else [f"--{name}", *values]
     return words
 
 

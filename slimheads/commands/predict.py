@@ -51,7 +51,12 @@ class _PredictOptions(DepthOptions, AnswerOptions):
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
     add, parser.usage = parser.add_argument, "%(prog)s --model_path MODEL INPUT... [flags]"
-    add("inputs", nargs="+", metavar="INPUT", help="image files, videos and folders; or files of one text a line, or -")
+    add(
+        "inputs",
+        nargs="+",
+        metavar="INPUT",
+        help="image files, videos and folders; or files of one text to a row, or -",
+    )
     add("--model_path", "--frozen_graph_path", type=Path, help="any exported file; --review_dir needs none")
     add_options(parser, _PredictOptions)
 

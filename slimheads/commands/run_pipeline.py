@@ -40,4 +40,6 @@ def run(flags: argparse.Namespace) -> None:
 
     model = fit(None, watcher=_StepPrinter(), **vars(flags)).model_path
     names = [one.name for one in map(model.with_name, ("frozen_inference_graph.pb", "model.onnx")) if one.exists()]
-    say(f"\nTo ship, from {model.parent}: {' or '.join(names or [model.name])}, with model.json and NOTICE.")
+    names = names or [model.name]
+    beside = [one.name for one in model.parent.glob("finder.onnx")]
+    say(f"\nTo ship, from {model.parent}: {' or '.join(names)}, with {', '.join([*beside, 'model.json'])} and NOTICE.")

@@ -2,8 +2,9 @@
 
 import itertools
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -18,14 +19,14 @@ from slimheads.export.formats import CHECKPOINT, FORMATS, Format
 from slimheads.export.graphs import InferenceGraph
 from slimheads.export.options import ExportOptions
 from slimheads.export.sample import write_sample
-from slimheads.export.writer import CheckedFile, Writer, helper_for
+from slimheads.export.writer import CheckedFile, Writer
 from slimheads.inference.description import DEFAULT_FOLDER, FILE_NAME, RECORDS_POINTER, Description
 from slimheads.modeling import provenance
 from slimheads.modeling.network import Values
 from slimheads.modeling.objective import HeldOut, objective_type
 from slimheads.modeling.runs import Run, Samples, find_checkpoint
 from slimheads.modeling.samples import Validation, take_samples, validation_batches
-from slimheads.support import files
+from slimheads.support import files, parallel
 from slimheads.support.errors import UserError
 
 
@@ -62,13 +63,18 @@ def export(
     chosen = _formats(options, target, run, samples)
     target.check_room([*ALWAYS, *(name for one in chosen for name in one.files)])
 
-    with files.staging(target.path, "export") as stage, helper_for(chosen) as helper:
+    with ExitStack() as stack:
+        helper = stack.enter_context(parallel.helper())
+        if any(one.convert for one in chosen):
+            helper.submit(import_module, "slimheads.support.tf")  # That takes seconds, so it starts at once.
         description = _uncalibrated(run, step, target.earlier_details())
         held_out = _held_out(run, values, description, validation)
         description, beside = run.objective.settle(run, description, held_out, options, watcher)
         beside |= run.task.input.companions()
         beside["NOTICE"] = provenance.notice(run).encode()
         beside[RECORDS_POINTER] = files.path_from(target.path, records or run.records).encode()
+
+        stage = stack.enter_context(files.staging(target.path, "export"))
         for name, content in beside.items():
             files.write_whole(stage / name, content)
 

@@ -17,8 +17,6 @@ from slimheads.export.formats import Format
 from slimheads.export.graphs import InferenceGraph
 from slimheads.inference.predictor import Predictor
 from slimheads.support.errors import UserError
-from slimheads.support.parallel import processes
-from slimheads.support.speed import load_tensorflow
 from slimheads.support.tf import tf
 
 _Trial = tuple[Outputs, float]  # A file's outputs, and its seconds for one input.
@@ -33,7 +31,7 @@ class CheckedFile:
 
 
 class Writer:
-    """Writes into `stage`. Each file must agree with `reference` on `inputs`. `helper` is from `helper_for`."""
+    """Writes into `stage`. Each file must agree with `reference` on `inputs`. `helper` runs any `convert`."""
 
     def __init__(self, stage: Path, reference: InferenceGraph, inputs: np.ndarray, helper: Executor) -> None:
         self._stage, self._objective, self._inputs, self._helper = stage, reference.objective, inputs, helper
@@ -48,16 +46,16 @@ class Writer:
         path = self._stage / one.file_name
         with self._dropping(one, "could not be made"):
             one.write(graph, path)
-            self._unchecked[one] = partial(_trial, path, self._inputs)
             if one.convert:
                 job = self._helper.submit(_converted, one.convert, path, self.description.to_json(), self._inputs)
                 self._converting.append(job)
-                self._unchecked[one] = job.result
+            self._unchecked[one] = job.result if one.convert else partial(_trial, path, self._inputs)
         gc.collect(1)  # The converters leave many copies of the weights.
 
     def check(self) -> None:
         """Checks all that were written. They are timed too, so it waits until the helper is idle."""
-        wait(self._converting)
+        while wait(self._converting, timeout=0.2).not_done:  # On Windows, Ctrl+C ends no wait that is without a limit.
+            pass
         while self._unchecked:
             one, trial = self._unchecked.popitem()
             with self._dropping(one, "could not be made" if one.convert else "does not run"):
@@ -80,21 +78,12 @@ class Writer:
         except BrokenExecutor:
             self._drop(one, f"{failure} (its library crashed)")
         except Exception as error:  # Each converter and runtime has errors of its own.
-            cause = error.__cause__ if isinstance(error, UserError) and error.__cause__ else error
-            self._drop(one, f"{failure} ({' '.join(str(cause).split())[:200]})")
+            self._drop(one, f"{failure} ({' '.join(str(error).split())[:200]})")
 
     def _drop(self, one: Format, reason: str) -> None:
         self.failures[one] = f"{one.file_name} {reason}"
         for name in one.files:
             (self._stage / name).unlink(missing_ok=True)
-
-
-def helper_for(formats: list[Format]) -> Executor:
-    """A process for those that need one. It starts at once, since loading TensorFlow takes seconds."""
-    helper = processes(1)
-    if any(one.convert for one in formats):
-        helper.submit(load_tensorflow)
-    return helper
 
 
 def _converted(convert: Callable[[Path, str], None], path: Path, description: str, inputs: np.ndarray) -> _Trial:
@@ -103,7 +92,10 @@ def _converted(convert: Callable[[Path, str], None], path: Path, description: st
 
 
 def _trial(path: Path, inputs: np.ndarray) -> _Trial:
-    predictor = Predictor(path)
+    try:
+        predictor = Predictor(path)
+    except UserError as error:  # Its advice is for a file that a user gave.
+        raise RuntimeError(str(error.__cause__ or error)) from None
     outputs, timings = predictor.outputs(inputs), list[float]()
     while len(timings) < 3 or (len(timings) < 200 and sum(timings) < 0.03):
         started = time.perf_counter()

@@ -1,13 +1,17 @@
 """Spreading chunks of work over all cores, in order and in bounded memory."""
 
+import logging
+import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import chain, islice, pairwise
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from slimheads.support.errors import UserError
 
@@ -69,7 +73,21 @@ def map_in_chunks(function: Callable[[T], R], items: Iterable[T], size: int, wor
     return chain.from_iterable(map_on_cores(lambda chunk: list(map(function, chunk)), chunked(items, size), workers))
 
 
-def processes(count: int) -> Executor:
+@contextmanager
+def helper() -> Iterator[Executor]:
+    """One process, which is killed at the end of the block. Or a thread, in a process that may have no children."""
+    if multiprocessing.current_process().daemon:
+        with ThreadPoolExecutor(1) as thread:
+            yield thread
+        return
+    process = _processes(1)
+    try:
+        yield process
+    finally:
+        process.shutdown(kill_workers=True)
+
+
+def _processes(count: int) -> Any:
     """Fresh ones, because a fork of one that has loaded TensorFlow can deadlock."""
     from joblib.externals import loky
 
@@ -83,7 +101,7 @@ def _in_processes(function: Callable[[T], R], rest: Iterator[T], workers: int) -
     if len(first) < _FEWEST_CHUNKS:
         yield from map(function, first)
         return
-    pool = processes(workers)
+    pool = _processes(workers)
     pending: deque[Future[R]] = deque()
     try:
         for chunk in chain(first, rest):
@@ -106,6 +124,8 @@ def _start_worker(parent: int) -> None:
     import cv2
 
     _is_helper.set()
+    sys.modules.setdefault("keras", None)  # type: ignore[arg-type]  # TensorFlow would import it, to no use.
+    logging.disable(logging.WARNING)
     cv2.setNumThreads(1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl+C.
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()

@@ -1,13 +1,10 @@
 """Settings that make training faster, for commands and for programs that call the library."""
 
 import ctypes
-import logging
 import os
 import platform
-import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from importlib import import_module
 from typing import Any
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From glibc's malloc.h.
@@ -19,13 +16,6 @@ def configure_tensorflow() -> None:
     os.environ.setdefault("TF2ONNX_CATCH_ERRORS", "FALSE")  # Or it copies the whole graph before each of its passes.
     if platform.machine().lower() in ("x86_64", "amd64"):
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # Twice as fast, yet off by default without AVX-512.
-
-
-def load_tensorflow() -> None:
-    """For a process of our own. Keras, which slimheads never uses, would take a quarter of the time."""
-    sys.modules.setdefault("keras", None)  # type: ignore[arg-type]
-    logging.disable(logging.WARNING)
-    import_module("slimheads.support.tf")
 
 
 def keep_freed_memory() -> None:

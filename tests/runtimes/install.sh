@@ -9,7 +9,10 @@ mkdir -p "$home"
 once() {
   local mark=$home/$1.done
   shift
-  [ -e "$mark" ] || { "$@" && touch "$mark"; }
+  if [ ! -e "$mark" ]; then
+    "$@"
+    touch "$mark"
+  fi
 }
 conda_forge() {
   local name=$1
@@ -27,8 +30,10 @@ onnxruntime_for_cpp() {
 
 # The Windows build of Python, with the packages of the full and of the light install, for Wine.
 windows() {
+  rm -rf "$home/windows"
   conda_forge windows/python --platform win-64 python=3.11
-  local pip=(.venv/bin/python -m pip install --quiet --upgrade --no-compile --no-deps --platform win_amd64 --only-binary=:all:)
+  local pip=(.venv/bin/python -m pip install --quiet --upgrade --no-compile --no-deps --only-binary=:all:)
+  pip+=(--platform win_amd64 --python-version 3.11)
   "${pip[@]}" --target "$home/windows/full" --requirement requirements.txt colorama
   "${pip[@]}" --target "$home/windows/light" --requirement requirements-runtime.txt
   # Packages in Rust take their random numbers from a library that Wine 8 lacks. This one forwards to an older call.
@@ -56,5 +61,5 @@ once opencv4 .venv/bin/python -m pip install --quiet --no-deps --target "$home/o
 once rapidocr .venv/bin/python -m pip install --quiet --no-deps --target "$home/rapidocr" rapidocr==3.10.1
 once dotnet8 conda_forge dotnet dotnet-sdk=8
 once onnxruntime onnxruntime_for_cpp
-once windows windows
+once "windows-$(cat requirements*.txt | cksum | cut -d' ' -f1)" windows
 once nuget tests/runtimes/nuget_feed.sh

@@ -67,8 +67,9 @@ def test_the_light_install_predicts_and_reads_in_400_mb_and_names_what_else_need
     many = command("predict", "--model_path", captcha_export, *[captcha_export.parents[1] / "images"] * 5)
     assert many.stdout.count("\n") == 3001, many.stderr
     for model in (ROOT / "clients/conformance/models").iterdir():  # One of each kind.
-        inputs = ROOT / "README.md" if model.name == "tags" else sample
-        assert "install" not in command("predict", "--model_path", model, inputs).stderr, model.name
+        inputs = ROOT / "README.md" if model.name == "tags" else model.parents[1] / "inputs/part0.png"
+        result = command("predict", "--model_path", model, inputs)
+        assert result.returncode == 0, result.stderr
     (tmp_path / "t.csv").write_text("file,text\nsample_input.png,7\n")
     reading = command("read_strings", sample, "--labels_path", "t.csv", "--debug_dir", "d")
     assert "Whole strings right" in reading.stdout, reading.stderr

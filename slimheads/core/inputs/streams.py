@@ -74,6 +74,7 @@ def _frames(path: str) -> Iterator[Picture]:
 class _File:
     state: tuple[int, int]  # Its size, and the time of its last change.
     folder: str  # The watched one that holds it.
+    look: int  # The latest that found it.
     since: float  # When that state was first seen.
     answered: bytes = b""  # A hash of its path and pixels. Copying ends by setting the time, which is no new picture.
     is_done: bool = False
@@ -84,12 +85,13 @@ class _Watch:
     """It polls, since change notifications are lost under load and on network drives."""
 
     def __init__(self, folders: list[str]) -> None:
-        self._folders = folders
+        self._folders, self._look = folders, 0
         self._files: dict[object, _File] = {}
 
     def __iter__(self) -> Iterator[Picture]:
         while True:
             started, present = time.monotonic(), list(filter(os.path.isdir, self._folders))
+            self._look += 1
             self._files = {key: file for key, file in self._files.items() if file.missed < _LOOKS_TO_FORGET}
             for file in self._files.values():
                 if file.folder in present:  # A network drive that is away for a moment has not lost its files.
@@ -109,9 +111,11 @@ class _Watch:
                 key = (status.st_dev, status.st_ino) if status.st_ino else path
                 state, known = (status.st_size, status.st_mtime_ns), self._files.get(key)
                 if not known or known.state != state:
-                    self._files[key] = _File(state, folder, time.monotonic(), known.answered if known else b"")
-                elif known.missed:
-                    known.missed, known.folder = 0, folder
+                    self._files[key] = _File(
+                        state, folder, self._look, time.monotonic(), known.answered if known else b""
+                    )
+                elif known.look < self._look:
+                    known.missed, known.folder, known.look = 0, folder, self._look
                     if not known.is_done:
                         yield path, known
 
