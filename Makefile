@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/requirements.txt
 
-.PHONY: demo test lint test-runtimes
+.PHONY: demo test lint test-runtimes test-under-wine test-on-linux
 
 demo: $(READY)
 	$(BIN)/python run_pipeline.py
@@ -20,7 +20,14 @@ lint: $(READY)
 test-runtimes: $(READY)
 	tests/runtimes/install.sh
 	tests/runtimes/build.sh
-	$(BIN)/python -m pytest -q -m runtimes
+	$(MAKE) --jobs 2 --output-sync --keep-going test-under-wine test-on-linux
+
+# Side by side, since each leaves a core idle for much of its time.
+test-under-wine:
+	$(BIN)/python -m pytest -q -m runtimes -p no:cacheprovider tests/runtimes/test_windows.py
+
+test-on-linux:
+	$(BIN)/python -m pytest -q -m runtimes --ignore tests/runtimes/test_windows.py
 
 $(READY): requirements.txt
 	$(PYTHON) -m venv .venv
