@@ -19,7 +19,7 @@ internal sealed class Search(Network reader, Finder finder, InputSpec spec, stri
     private const double Sure = 0.9, Illegible = 0.4; // Confidences.
     private const double LeastScore = 1, Legible = 2.5; // Scores. One sure character has 2, and two have 3.
     private const double SameSize = 0.7, HalfSize = 0.45; // Fractions of the main line's height.
-    private const double NearEdge = 1, FarFromEdge = 3; // In heights of the print.
+    private const double NearEdge = 1.5, FarFromEdge = 3; // In heights of the print.
     private const string Turnable = "0125689HIMNOSWXZbdlnopqsuxz-+=/:"; // Upside down, these are characters too.
 
     /// <summary>In grey; and then in red and in blue, for print that stands out only by its colour.</summary>

@@ -6,7 +6,7 @@ namespace {
 constexpr double kSure = 0.9, kIllegible = 0.4;                   // Confidences.
 constexpr double kLeastScore = 1, kLegible = 2.5;                 // Scores. One sure character has 2, and two have 3.
 constexpr double kSameSize = 0.7, kHalfSize = 0.45;               // Fractions of the main line's height.
-constexpr double kNearEdge = 1, kFarFromEdge = 3;                 // In heights of the print.
+constexpr double kNearEdge = 1.5, kFarFromEdge = 3;               // In heights of the print.
 constexpr double kFirmHeight = 16;                                // From here up, a larger copy gives no better box.
 constexpr char kTurnable[] = "0125689HIMNOSWXZbdlnopqsuxz-+=/:";  // Upside down, these are characters too.
 

@@ -12,7 +12,7 @@ import { MARGIN, Strip } from "./strip.js";
 const [SURE, ILLEGIBLE] = [0.9, 0.4]; // Confidences.
 const [LEAST_SCORE, LEGIBLE] = [1, 2.5]; // Scores. One sure character has 2, and two have 3.
 const [SAME_SIZE, HALF_SIZE] = [0.7, 0.45]; // Fractions of the main line's height.
-const [NEAR_EDGE, FAR_FROM_EDGE] = [1, 3]; // In heights of the print.
+const [NEAR_EDGE, FAR_FROM_EDGE] = [1.5, 3]; // In heights of the print.
 const TURNABLE = new Set("0125689HIMNOSWXZbdlnopqsuxz-+=/:"); // Upside down, these are characters too.
 
 /** A line with its reading, under no pattern. */

@@ -21,7 +21,7 @@ SURE, ILLEGIBLE = 0.9, 0.4  # Confidences.
 # Scores. One sure character has 2, and two have 3.
 LEAST_SCORE, LEGIBLE = 1, 2.5
 SAME_SIZE, HALF_SIZE = 0.7, 0.45  # Fractions of the main line's height.
-NEAR_EDGE, FAR_FROM_EDGE = 1, 3  # In heights of the print.
+NEAR_EDGE, FAR_FROM_EDGE = 1.5, 3  # In heights of the print. A next row would show within the first.
 TURNABLE = frozenset("0125689HIMNOSWXZbdlnopqsuxz-+=/:")  # Upside down, these are characters too.
 
 
