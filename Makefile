@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/requirements.txt
 
-.PHONY: demo test lint test-runtimes test-under-wine test-on-linux
+.PHONY: demo test lint test-runtimes
 
 demo: $(READY)
 	$(BIN)/python run_pipeline.py
@@ -16,18 +16,15 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-# Other languages and versions, a browser, downloaded weights, and the installed package.
+# Other languages and versions, a browser, downloaded weights, the installed package, Wine, and long trainings.
 test-runtimes: $(READY)
 	tests/runtimes/install.sh
 	tests/runtimes/build.sh
-	$(MAKE) --jobs 2 --output-sync --keep-going test-under-wine test-on-linux
+	$(MAKE) --jobs 2 --output-sync --keep-going marked-runtimes marked-slow
 
 # Side by side, since each leaves a core idle for much of its time.
-test-under-wine:
-	$(BIN)/python -m pytest -q -m runtimes -p no:cacheprovider tests/runtimes/test_windows.py
-
-test-on-linux:
-	$(BIN)/python -m pytest -q -m runtimes --ignore tests/runtimes/test_windows.py
+marked-%:
+	$(BIN)/python -m pytest -q -p no:cacheprovider -m $*
 
 $(READY): requirements.txt
 	$(PYTHON) -m venv .venv

@@ -47,7 +47,7 @@ def preparing_rows(work: Path) -> list[Row]:
     rate = IMAGES / common.command("generate_train_data", "--output_dir", work / "images").seconds
     common.command("generate_tfrecord", "--images_path", work / "images", "--output_path", work / "x.record")
     against = f"one process with a new `ImageCaptcha` for each, {plain:,.0f}"
-    return [Row("Images drawn a second", f"{rate:,.0f}", 1, against, f"{rate / plain:.1f} times")]
+    return [Row("Images generated a second", f"{rate:,.0f}", 1, against, f"{rate / plain:.1f} times")]
 
 
 def training_rows(work: Path, fresh: tuple[np.ndarray, np.ndarray], runs: int, long_runs: int) -> list[Row]:

@@ -220,7 +220,7 @@ def seeded_efficientnet(path):
 
 
 def weight_flags(network, folder):
-    """Random weights for a pretrained network. Tests of dinov2 and ppocr take real ones, under the mark `runtimes`."""
+    """Random weights for a pretrained network. Tests of dinov2 and ppocr take real ones."""
     if network == "ppocr":
         return ["--weights", PPOCR]
     if network.startswith("resnet"):

@@ -137,6 +137,7 @@ def test_two_workers_take_the_step_of_one_and_only_the_chief_writes(tmp_path, te
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
+@pytest.mark.slow
 def test_when_a_worker_dies_the_other_says_so_and_both_resume(tmp_path, colours, start_workers):
     flags = "--record_path", colours, "--num_steps", 100_000, "--checkpoint_every", 5, "--batch_size", 8
 

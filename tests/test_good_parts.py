@@ -64,6 +64,7 @@ def test_a_promise_holds_for_the_exported_file(tmp_path, inspection_export):
     assert_promise_holds(inspection_export.parent, tmp_path)
 
 
+@pytest.mark.slow
 def test_a_region_is_cut_out_for_training_and_for_use_and_masks_score_the_heat(tmp_path):
     def framed(pixels, number, around=None):
         frame = np.random.default_rng(number).integers(0, 256, (150, 200), np.uint8) if around is None else around
@@ -132,6 +133,7 @@ def test_a_threshold_or_a_rate_is_kept_by_later_exports(tmp_path, good_only):
     assert "Give one" in refused("export_inference_graph", *flags, "--threshold", 0.8, "--max_escapes", 0.1)
 
 
+@pytest.mark.slow
 def test_defects_that_come_later_get_a_head_beside_the_memory(tmp_path, good_only):
     flags = "--init_from", good_only, "--num_steps", 150, "--folds", 2, "--formats", "pb,onnx"
     run("run_pipeline", *flags_for(tmp_path, 40, 30), *flags)
@@ -143,6 +145,7 @@ def test_defects_that_come_later_get_a_head_beside_the_memory(tmp_path, good_onl
     assert_promise_holds(tmp_path / "training", tmp_path / "promised")
 
 
+@pytest.mark.slow
 def test_a_few_defects_leave_the_memory_as_it_was(tmp_path, good_only):
     flags = *flags_for(tmp_path, 30, 3), *weight_flags("efficientnet", tmp_path), "--pooling", "local"
     run("run_pipeline", *flags, "--num_steps", 2, "--formats", "pb")

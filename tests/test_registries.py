@@ -144,7 +144,7 @@ def test_an_objective_scores_its_own_measures_and_agrees_with_itself(name):
 @pytest.mark.parametrize(
     "name",
     [
-        pytest.param(name, marks=[pytest.mark.runtimes] * (name in ("dinov2", "resnet50")))
+        pytest.param(name, marks=[pytest.mark.slow] * bool(network.pretrained))
         for name, network in networks().items()
         if network.input_kind == "image"
     ],
@@ -157,6 +157,7 @@ def test_every_image_network_learns_the_colours(tmp_path, colours, name):
     assert Run.open(tmp_path / "run").progress().best_accuracy >= 0.9
 
 
+@pytest.mark.slow
 def test_cached_features_train_the_same_weights_as_fresh_ones(tmp_path, monkeypatch):
     data = pack(tmp_path / "x.record", "--images_path", colour_folders(tmp_path / "i", each=6)).data
     flags = "--record_path", data.path, "--network", "resnet18", "--norouter", "--optimizer", "sgd", "--num_steps", 1

@@ -228,7 +228,7 @@ def test_a_csv_line_is_one_row_of_text_cells(cells):
 
 
 def test_a_failing_int8_model_costs_no_other_file(tmp_path, captcha_export, monkeypatch):
-    monkeypatch.setattr("slimheads.export.exporter.write_int8", lambda *_: 1 / 0)
+    monkeypatch.setattr("slimheads.export.int8._write", lambda *_: 1 / 0)
     assert (
         "model.int8.onnx could not be made"
         in run("export_inference_graph", *export_flags(captcha_export, tmp_path), "--quantize").err

@@ -127,6 +127,7 @@ def test_what_a_single_text_holds_leaves_no_trace_in_the_table(fitted):
     assert "4" not in one.task.input.vocabulary
 
 
+@pytest.mark.slow
 def test_folds_do_not_learn_from_the_labels_that_they_predict(tmp_path):
     rng = random.Random(0)
     words = ["".join(rng.choices("abcdefghijklmnop", k=5)) for _ in range(400)]

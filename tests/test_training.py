@@ -70,6 +70,7 @@ def test_a_later_second_signal_does_not_wait_for_the_step(flags, monkeypatch):
 
 
 @posix
+@pytest.mark.slow
 def test_a_run_killed_while_saving_resumes(tmp_path, flags):
     process = script("train", *flags, "--num_steps", 5000, "--checkpoint_every", 1)
     folder = tmp_path / "run"

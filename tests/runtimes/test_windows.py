@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from helpers import ROOT, colour_folders, defect_picture, line_picture, line_table, made_up_texts, save, text_table
 
-pytestmark = pytest.mark.runtimes
+pytestmark = pytest.mark.slow
 MODEL = "run 一/training/inference_graph_pb"
 
 
