@@ -116,6 +116,7 @@ def test_slices_on_three_cores_take_the_step_of_one(tmp_path, captchas, monkeypa
 
 
 @pytest.mark.parametrize("network", ["compact", "resnet18"])
+@pytest.mark.slow
 def test_a_run_with_batch_norm_moves_between_one_device_and_two(tmp_path, colours, monkeypatch, network):
     flags = ["--record_path", colours, "--logdir", tmp_path / "run", "--network", network, "--evaluate_every", 100]
     if network == "resnet18":

@@ -121,6 +121,7 @@ def test_a_review_offers_no_label_for_an_unfamiliar_part(tmp_path, good_only):
     assert (item.guesses, item.note) == ([""], "reject: unfamiliar")
 
 
+@pytest.mark.slow
 def test_a_threshold_or_a_rate_is_kept_by_later_exports(tmp_path, good_only):
     flags = "--trained_checkpoint_prefix", good_only, "--output_directory", tmp_path, "--formats", "pb"
     before = Predictor(good_only / EXPORT).predict(GOOD[0])[0].reject_score

@@ -53,6 +53,7 @@ def trained_on(tmp_path, folder, steps):
 
 @posix
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.slow
 def test_a_stopped_run_resumes_to_the_same_weights(tmp_path, flags, monkeypatch, number):
     run("train", *overridden(*flags, "--num_steps", 12, "--logdir", tmp_path / "whole"))
     at_step(monkeypatch, 3, lambda _: signal.raise_signal(number))

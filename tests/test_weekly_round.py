@@ -106,6 +106,7 @@ def test_the_paired_test_is_the_exact_binomial_one(wins, losses):
     assert sign_test(wins, losses) == pytest.approx(stats.binomtest(wins, wins + losses).pvalue)
 
 
+@pytest.mark.slow
 def test_a_comparison_leaves_out_what_either_trained_on_and_names_what_breaks_callers(tmp_path, week1):
     shutil.copytree(week1 / "parts", tmp_path / "parts")
     colour_folders(tmp_path / "parts", names=("绿",), each=30, seed=1)
