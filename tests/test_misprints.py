@@ -50,7 +50,9 @@ def test_print_that_cannot_all_be_read_is_not_ok(pixels):
     assert reading.reason in ("low_confidence", "unread_print", "at_edge", "too_short", "no_print")
 
 
-@pytest.mark.parametrize("rows", [(CODE, "7"), ("K", CODE), ("A27      4",), ("- 1.37",), ("ÑÉ27€",), ("K±47Ø",)])
+@pytest.mark.parametrize(
+    "rows", [(CODE, "7"), ("K", CODE), ("A27      4",), ("- 1.37",), ("ÄÉ27€",), ("ÑÉ27€",), ("K±47Ø",)]
+)
 def test_short_rows_gaps_accents_and_signs_are_read(rows):
     assert Reader().read(frame(*rows)).text == "\n".join(rows).replace(" ", "")
 

@@ -19,6 +19,7 @@ from slimheads.inference.predictor import Predictor
 from slimheads.support.errors import UserError
 from slimheads.support.tf import tf
 
+_LARGE_BYTES = 10**7  # The converters' copies of such a file are worth collecting at once.
 _Trial = tuple[Outputs, float]  # A file's outputs, and its seconds for one input.
 
 
@@ -46,11 +47,13 @@ class Writer:
         path = self._stage / one.file_name
         with self._dropping(one, "could not be made"):
             one.write(graph, path)
+            is_large = self._size(one) > _LARGE_BYTES
             if one.convert:
                 job = self._helper.submit(_converted, one.convert, path, self.description.to_json(), self._inputs)
                 self._converting.append(job)
             self._unchecked[one] = job.result if one.convert else partial(_trial, path, self._inputs)
-        gc.collect(1)  # The converters leave many copies of the weights.
+            if is_large:
+                gc.collect()
 
     def check(self) -> None:
         """Checks all that were written. They are timed too, so it waits until the helper is idle."""
@@ -64,10 +67,12 @@ class Writer:
     def _judge(self, one: Format, outputs: Outputs, latency: float) -> None:
         difference = self._objective.disagreement(self._expected, outputs)
         if difference <= one.tolerance:
-            size = sum((self._stage / part).stat().st_size for part in one.files)
-            self.checked[one] = CheckedFile(one.file_name, size, latency, difference)
+            self.checked[one] = CheckedFile(one.file_name, self._size(one), latency, difference)
         else:
             self._drop(one, f"differs from the checkpoint by {difference:.2g}, over {one.tolerance}")
+
+    def _size(self, one: Format) -> int:
+        return sum((self._stage / part).stat().st_size for part in one.files)
 
     @contextmanager
     def _dropping(self, one: Format, failure: str) -> Iterator[None]:

@@ -56,10 +56,15 @@ def image_names(folder: str | os.PathLike[str], pass_over: PassOver | None = Non
 
 def files_at(path: str) -> Iterator[tuple[str, str | BadInput]]:
     """A file, or a folder's pictures: each one's name, and its path. An empty folder gives an error in their place."""
-    paths = (os.path.join(path, name) for name in image_names(path)) if os.path.isdir(path) else iter([path])
-    first = next(paths, None)
-    yield (path, BadInput("the folder holds no images")) if first is None else (first, first)
-    yield from ((one, one) for one in paths)
+    if not os.path.isdir(path):
+        yield path, path
+        return
+    file = None
+    for name in image_names(path):
+        file = os.path.join(path, name)
+        yield file, file
+    if file is None:
+        yield path, BadInput("the folder holds no images")
 
 
 def named_pictures(folder: str) -> Iterator[str]:
